@@ -1,0 +1,49 @@
+"""Checks on arrays that users pass in."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eitrbf.errors import InputError
+
+
+def real_array(values: ArrayLike, name: str) -> np.ndarray:
+    """`values` as float64, with no copy where they already are."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must have rows of one length") from error
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    return array.astype(np.float64, copy=False)
+
+
+def finite_array(values: ArrayLike, name: str) -> np.ndarray:
+    array = real_array(values, name)
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity")
+    return array
+
+
+def positive_array(values: ArrayLike, name: str) -> np.ndarray:
+    array = real_array(values, name)
+    if array.size and not (array.min() > 0 and array.max() < np.inf):
+        where = np.argwhere(~((array > 0) & (array < np.inf)))[0].tolist()
+        raise InputError(f"{name} must be positive and finite, but holds {array[tuple(where)]} at {where}")
+    return array
+
+
+def index_array(values: ArrayLike, name: str, limit: float = np.inf) -> np.ndarray:
+    """Whole numbers in [0, limit) as int64. Floats are welcome, since MAT files store indices so."""
+    array = finite_array(values, name)
+    bad = (array != np.floor(array)) | (array < 0) | (array >= limit)
+    if bad.any():
+        upper = f" to {limit - 1}" if limit < np.inf else ""
+        raise InputError(f"{name} must hold whole indices from 0{upper}, but holds {array[bad][0]:g}")
+    return array.astype(np.int64)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only copy, so that what was checked stays as it was checked."""
+    copy = np.array(array, order="C")
+    copy.flags.writeable = False
+    return copy

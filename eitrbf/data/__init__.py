@@ -1,0 +1,1 @@
+"""Phantoms, simulation, noise, the cache, and readers of measured files."""

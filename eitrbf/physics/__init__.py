@@ -1,0 +1,1 @@
+"""Meshes, electrodes, protocols and the complete electrode model."""

@@ -1,0 +1,74 @@
+"""Which currents are driven and which voltages are read."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eitrbf.arrays import finite_array, frozen, index_array
+from eitrbf.errors import InputError
+
+
+class Protocol:
+    """Value m of a frame is `sense[m]` · the electrode potentials under `currents[:, drive[m]]`.
+
+    currents is (L, D) in amperes into the body, sense is (M, L) and drive is (M,).
+    The electrode potentials sum to zero.
+    """
+
+    def __init__(self, currents: ArrayLike, sense: ArrayLike, drive: ArrayLike) -> None:
+        self.currents = frozen(finite_array(currents, "currents"))
+        self.sense = frozen(finite_array(sense, "sense"))
+        if self.currents.ndim != 2 or not self.currents.size:
+            raise InputError(f"currents must have shape (electrodes, drives), not {self.currents.shape}")
+        if self.sense.shape[1:] != self.currents.shape[:1] or not self.sense.size:
+            raise InputError(f"sense must have shape (values, {len(self.currents)}), not {self.sense.shape}")
+        self.drive = frozen(index_array(drive, "drive", self.currents.shape[1]))
+        if self.drive.shape != self.sense.shape[:1]:
+            raise InputError(f"drive must have shape ({len(self.sense)},), not {self.drive.shape}")
+        net = self.currents.sum(axis=0)
+        # Loose enough for trigonometric patterns stored in single precision.
+        leaking = np.abs(net) > 1e-7 * np.abs(self.currents).sum(axis=0)
+        if leaking.any():
+            raise InputError(
+                f"currents must sum to zero, but drive {leaking.argmax()} sums to {net[leaking][0]:g}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.sense)
+
+    def __repr__(self) -> str:
+        return (
+            f"Protocol({len(self.currents)} electrodes, {self.currents.shape[1]} drives, {len(self)} values)"
+        )
+
+    def select(self, values: np.ndarray) -> "Protocol":
+        """The protocol of `frame[values]`, for a mask or for indices."""
+        return Protocol(self.currents, self.sense[values], self.drive[values])
+
+
+def skip_protocol(
+    electrodes: int = 16,
+    drive_skip: int = 0,
+    sense_skip: int = 0,
+    *,
+    current: float = 0.01,
+    rotating: bool = False,
+    keep_driven: bool = False,
+) -> Protocol:
+    """Pairs with `skip` electrodes between them: 0 is adjacent, electrodes / 2 − 1 is opposite.
+
+    Drive d sends `current` into electrode d + skip + 1 and out of electrode d. Pair p reads
+    U[p] − U[p + skip + 1]. That is EIDORS' order and sign. Each drive lists its pairs from the
+    first electrode, or from electrode d if `rotating`. Pairs that touch a driven electrode are
+    left out unless `keep_driven`.
+    """
+    if not (0 <= drive_skip < electrodes - 1 and 0 <= sense_skip < electrodes - 1):
+        raise InputError(f"with {electrodes} electrodes a skip must be from 0 to {electrodes - 2}")
+    identity = np.eye(electrodes)
+    currents = current * (np.roll(identity, drive_skip + 1, axis=0) - identity)
+    pairs = identity - np.roll(identity, sense_skip + 1, axis=1)
+    drive, pair = np.divmod(np.arange(electrodes**2), electrodes)
+    sense = pairs[(pair + drive) % electrodes if rotating else pair]
+    kept = keep_driven | ~(sense * currents.T[drive]).any(axis=1)
+    if not kept.any():
+        raise InputError(f"with {electrodes} electrodes every pair touches a driven one")
+    return Protocol(currents, sense[kept], drive[kept])
