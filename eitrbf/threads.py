@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 # For sums that should vectorise. NaN and infinity keep their meaning.
@@ -23,6 +24,11 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count())
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def row_blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
@@ -30,5 +36,10 @@ def row_blocks(count: int, size: int) -> list[slice]:
 def for_blocks(work: Callable[[slice], object], count: int, size: int) -> None:
     """Call `work` on slices of `size` rows that cover range(count), in parallel. Calls must not nest."""
     blocks = row_blocks(count, size)
-    run = map if len(blocks) == 1 or thread_count() == 1 else _pool(os.getpid()).map
-    list(run(work, blocks))
+    if len(blocks) == 1 or thread_count() == 1:
+        for rows in blocks:
+            work(rows)
+        return
+    # Our threads already fill the cores, so matrix products inside them must not start more.
+    with _libraries().limit(limits=1, user_api="blas"):
+        list(_pool(os.getpid()).map(work, blocks))

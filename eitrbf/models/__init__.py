@@ -1,0 +1,1 @@
+"""RBF features, read-out solvers, estimators and baselines."""

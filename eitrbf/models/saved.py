@@ -1,0 +1,128 @@
+"""Fitted models as `.npz` files of plain arrays, with no pickle. docs/python-api.md gives the format.
+
+A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other
+classes in `_KINDS`. The names in `_KINDS` and the names of those fields are the format: changing
+one needs a new FORMAT and a migration in `load`.
+"""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eitrbf.arrays import finite_array
+from eitrbf.data.noise import Instrument
+from eitrbf.errors import InputError
+from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.protocol import Protocol
+
+FORMAT = 1
+MOST_BYTES = 8 * 2**30
+# A file can name only these classes. They load on demand, so a network does not wait for a baseline.
+_KINDS = {
+    "model": "eitrbf.models.saved:SavedModel",
+    "mesh": "eitrbf.physics.mesh:Mesh",
+    "protocol": "eitrbf.physics.protocol:Protocol",
+    "hidden_layer": "eitrbf.models.network:HiddenLayer",
+    "network": "eitrbf.models.network:Network",
+}
+_KIND_OF = {path: kind for kind, path in _KINDS.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A predictor and the set-up that it was fitted for."""
+
+    predictor: Any
+    mesh: Mesh  # of the images
+    protocol: Protocol
+    reference: np.ndarray  # (M,): the simulated voltages with no inclusion
+    normalize: bool  # Whether frames and images have unit norm.
+    setup: dict[str, Any]  # The fields of `eitrbf.data.settings.Setup`.
+
+    def predict(self, frames: ArrayLike) -> np.ndarray:
+        """(M,) -> (E,), or (n, M) -> (n, E). Frames are normalised here if the model needs that."""
+        array, values = finite_array(frames, "frames"), len(self.protocol)
+        if array.shape[-1:] != (values,) or array.ndim > 2:
+            raise InputError(
+                f"this model takes frames of shape ({values},) or (n, {values}), not {array.shape}"
+            )
+        if self.normalize and not array.any(axis=-1).all():
+            raise InputError("a frame of zeros cannot be normalised")
+        images = self.predictor.predict(Instrument(normalize=self.normalize).scaled(np.atleast_2d(array)))
+        return images if array.ndim == 2 else images[0]
+
+    def save(self, file: Path | str | BinaryIO) -> None:
+        arrays: dict[str, Any] = {}
+        header = {"format": FORMAT, "model": _flatten(self, "model", arrays)}
+        np.savez(file, header=json.dumps(header), **arrays)
+
+
+def load(path: Path | str) -> SavedModel:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                raise InputError(f"it unpacks to more than {MOST_BYTES >> 30} GB")
+        with np.load(path, allow_pickle=False) as arrays:
+            header = json.loads(arrays["header"].item())
+            if header["format"] > FORMAT:
+                raise InputError(
+                    f"it has format {header['format']} and this eitrbf reads {FORMAT}: upgrade eitrbf"
+                )
+            model = _restore(header["model"], arrays)
+        if model.predict(model.reference).shape != (len(model.mesh.triangles),):
+            raise InputError("its images do not fit its mesh")
+    except (InputError, OSError) as error:
+        raise InputError(f"cannot load the model {path}: {error}") from error
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{path} is damaged, or is not a model saved by eitrbf ({error})") from error
+    return model
+
+
+def can_save(predictor: object) -> bool:
+    return _class_path(predictor) in _KIND_OF
+
+
+def _class_path(value: object) -> str:
+    return f"{type(value).__module__}:{type(value).__name__}"
+
+
+def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, tuple):
+        return {"items": [_flatten(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]}
+    if not can_save(value):
+        return {"value": value}
+    names = signature(type(value)).parameters
+    fields = {field: _flatten(getattr(value, field), f"{name}.{field}", arrays) for field in names}
+    return {"kind": _KIND_OF[_class_path(value)], "fields": fields}
+
+
+def _restore(node: dict[str, Any], arrays: Any) -> Any:
+    if "array" in node:
+        return arrays[node["array"]]
+    if "items" in node:
+        return tuple(_restore(item, arrays) for item in node["items"])
+    if "value" in node:
+        return node["value"]
+    if node["kind"] not in _KINDS:
+        raise InputError(f"it holds a {node['kind']!r}, which this eitrbf does not know: upgrade eitrbf")
+    fields = {name: _restore(field, arrays) for name, field in node["fields"].items()}
+    return resolve_name(_KINDS[node["kind"]])(**fields)

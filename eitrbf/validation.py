@@ -1,0 +1,39 @@
+"""Checks settings against their schema and says, in one message, what is wrong."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from eitrbf.errors import InputError
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def validated(schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> Schema:
+    """`prefix` goes before each name in a message, as in "data."."""
+    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
+    try:
+        return schema.model_validate(plain)
+    except ValidationError as error:
+        # A field that takes several types fails once for each.
+        reasons: dict[str, list[str]] = {}
+        for problem in error.errors():
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if problem["type"] == "extra_forbidden":
+                reason = f"is not a setting. {suggestion(name, schema.model_fields)}"
+            subject = (
+                f"{prefix}{name}={plain[name]!r} " if name in plain else f"{prefix}{name}: " * bool(name)
+            )
+            reasons.setdefault(subject, []).append(reason)
+        lines = [subject + ", or ".join(dict.fromkeys(found)) for subject, found in reasons.items()]
+        raise InputError("; ".join(lines)) from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    close = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names)}."
