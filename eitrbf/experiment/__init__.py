@@ -1,0 +1,1 @@
+"""From typed settings to a result."""

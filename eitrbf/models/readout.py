@@ -13,7 +13,7 @@ from eitrbf.models.network import HiddenLayer, Network
 _EPSILON = np.finfo(float).eps
 # Rounding in the Gram matrix is about ε × its trace. A λ this many times larger drowns it.
 _SAFE_MARGIN = 1e4
-_PATIENCE = 3  # Steps down the λ path with no gain before the search ends.
+_LEAST_GAIN = 0.01  # The search for λ ends once a whole decade lowers the error by less than this share.
 
 # λ -> (λ₁, λ₂) of the loss ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖².
 Penalties = Callable[[float], tuple[float, float]]
@@ -83,6 +83,7 @@ def lambda_path(
         else:
             weights = moments.ridge(lam)
         errors[lam] = scored.mean_squared_error(weights)
-        if len(errors) - 1 - np.argmin(list(errors.values())) >= _PATIENCE:
+        so_far = list(errors.values())
+        if len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2]):
             break
     return errors

@@ -1,0 +1,69 @@
+"""Grids of conductivity images."""
+
+from functools import lru_cache
+
+import numpy as np
+from matplotlib.colors import Normalize, TwoSlopeNorm
+from matplotlib.figure import Figure
+from matplotlib.tri import Triangulation
+
+from eitrbf.experiment.result import Gallery
+from eitrbf.physics.mesh import Mesh
+
+_CELL_INCHES = 1.15
+
+
+@lru_cache(maxsize=4)
+def _triangle_at_pixels(mesh: Mesh, size: int) -> np.ndarray:
+    low, high = mesh.nodes.min(axis=0), mesh.nodes.max(axis=0)
+    steps = ((np.arange(size) + 0.5) / size - 0.5) * (high - low).max()
+    x, y = np.meshgrid((low[0] + high[0]) / 2 + steps, (low[1] + high[1]) / 2 - steps)
+    return Triangulation(mesh.nodes[:, 0], mesh.nodes[:, 1], mesh.triangles).get_trifinder()(x, y)
+
+
+def rasterise(images: np.ndarray, mesh: Mesh, size: int = 128) -> np.ndarray:
+    """(n, E) -> (n, size, size), with row 0 on top and NaN outside the mesh."""
+    triangle = _triangle_at_pixels(mesh, size)
+    return np.where(triangle >= 0, images[:, triangle], np.nan)
+
+
+def draw_gallery(gallery: Gallery) -> Figure:
+    """One mosaic on one pair of axes, which draws many times faster than a grid of axes."""
+    cells = np.stack([rasterise(row, gallery.mesh) if gallery.mesh else row for row in gallery.rows.values()])
+    gap = max(1, cells.shape[2] // 32)
+    cells = np.pad(cells.astype(np.float32), [(0, 0), (0, 0), (gap, gap), (gap, gap)], constant_values=np.nan)
+    rows, columns, height, width = cells.shape
+    mosaic = cells.transpose(0, 2, 1, 3).reshape(rows * height, columns * width)
+
+    # Margins in inches, set by hand because a layout engine draws everything twice.
+    longest = max(len(line) for label in gallery.rows for line in label.split("\n"))
+    left, right, bottom = 0.2 + 0.075 * longest, 1.05, 0.1
+    top = 0.1 + 0.3 * bool(gallery.title) + 0.2 * bool(gallery.columns)
+    grid = np.array([columns, rows]) * _CELL_INCHES
+    size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])
+    figure = Figure(figsize=tuple(size), dpi=120)
+    axes = figure.add_axes((left / size[0], bottom / size[1], *(grid / size)))
+    colours = "viridis" if gallery.neutral is None else "coolwarm"
+    image = axes.imshow(
+        mosaic, colours, _scale(gallery, mosaic), extent=(0, columns, rows, 0), interpolation="none"
+    )
+    axes.set_axis_off()
+    text = {"fontsize": 9, "parse_math": False}
+    for row, label in enumerate(gallery.rows):
+        axes.text(-0.05, row + 0.5, label, ha="right", va="center", **text)
+    for column, label in enumerate(gallery.columns):
+        axes.text(column + 0.5, -0.02, label, ha="center", va="bottom", **text)
+    figure.text(0.5, 1 - 0.1 / size[1], gallery.title, ha="center", va="top", fontsize=10, parse_math=False)
+    bar_height = min(grid[1], 3.0) - 0.15
+    place = np.array([left + grid[0] + 0.12, bottom + (grid[1] - bar_height) / 2, 0.13, bar_height])
+    bar = figure.colorbar(image, figure.add_axes(tuple(place / np.tile(size, 2))))
+    bar.ax.tick_params(labelsize=8)
+    bar.set_label(gallery.unit, fontsize=8)
+    return figure
+
+
+def _scale(gallery: Gallery, mosaic: np.ndarray) -> Normalize:
+    low, high = gallery.limits or (np.nanmin(mosaic), np.nanmax(mosaic))
+    if gallery.neutral is None:
+        return Normalize(low, high)
+    return TwoSlopeNorm(gallery.neutral, min(low, gallery.neutral - 1e-3), max(high, gallery.neutral + 1e-3))
