@@ -1,0 +1,1 @@
+"""Measured frames: the files that laboratories save, and what their numbers mean."""
