@@ -1,0 +1,1 @@
+"""Segmentation for the Kuopio Tomography Challenge 2023."""
