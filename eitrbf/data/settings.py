@@ -1,6 +1,6 @@
 """What shapes a data set. `conf/data/` holds the values and says what they mean."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -51,6 +51,10 @@ class Setup(Strict):
             if self.outline == "thorax" and getattr(self, name) != Setup.model_fields[name].default:
                 raise ValueError(f"the thorax has a fixed mesh with 16 electrodes, so {name} cannot be set")
         return self
+
+    def setup_fields(self) -> dict[str, Any]:
+        """What `Setup(**fields)` takes, also when called on a subclass."""
+        return self.model_dump(include=set(Setup.model_fields))
 
 
 class SimulatedData(Setup):

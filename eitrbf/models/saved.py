@@ -32,6 +32,10 @@ _KINDS = {
     "protocol": "eitrbf.physics.protocol:Protocol",
     "hidden_layer": "eitrbf.models.network:HiddenLayer",
     "network": "eitrbf.models.network:Network",
+    "constant": "eitrbf.models.baselines.mean:Constant",
+    "calibration": "eitrbf.models.baselines.calibration:Calibration",
+    "linear_inverse": "eitrbf.models.baselines.linear:LinearInverse",
+    "total_variation": "eitrbf.models.baselines.total_variation:TotalVariationInverse",
 }
 _KIND_OF = {path: kind for kind, path in _KINDS.items()}
 

@@ -31,3 +31,12 @@ class Task(Conditions):
 
     geometry: Geometry
     phantoms: np.ndarray  # (n, inclusions, 7): the shapes behind the training images
+
+    @property
+    def channel_noise(self) -> np.ndarray:
+        """(M,): each channel's standard deviation at noise level 1, for a body with no inclusion."""
+        reference = self.instrument.scaled(self.geometry.reference)
+        # A channel that reads zero in the empty body does not stay exact once there is an inclusion.
+        return np.maximum(
+            self.instrument.deviation(reference), np.full(len(reference), 1e-3 * reference.std())
+        )

@@ -1,0 +1,38 @@
+"""The `eitrbf` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from eitrbf.errors import InputError
+
+# Each is a module here with `add_arguments` and `main`, and imports what is slow only inside `main`.
+_COMMANDS = {
+    "run": "simulate, fit, score and log one run or a sweep",
+    "ui": "browse the runs in MLflow",
+    "export": "write tables, figures and report.html",
+    "reconstruct": "turn measured frames into images",
+    "dataset": "write a simulated data set to .npz or .mat",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser("eitrbf", description="Learned reconstruction for EIT, benchmarked.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {name: commands.add_parser(name, help=summary) for name, summary in _COMMANDS.items()}
+    name = parser.parse_args([word for word in arguments[:1] if word]).command
+    command = import_module(f"eitrbf.cli.{name}")
+    command.add_arguments(parsers[name])
+    try:
+        return command.main(parsers[name].parse_intermixed_args(arguments[1:]))
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError as error:
+        print(f"error: out of memory. {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return 130

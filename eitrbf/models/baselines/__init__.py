@@ -1,0 +1,1 @@
+"""The methods that RBF networks are compared with."""
