@@ -1,0 +1,44 @@
+# Change any key on the command line, and sweep it with commas:
+#   python run.py -m width=fixed,variable k=300,1000 data.electrodes=16,32
+defaults:
+  - _self_
+  - data: paper
+  - model: rbf
+  - experiment: null  # a preset sweep
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+# The RBF network
+reg: tikhonov     # none | tikhonov | lasso | enet | augment
+width: fixed      # fixed | variable
+b: 1.0            # the fixed width
+k: null           # centres; null is 1000 with a penalty, 300 without, and at most an eighth of the samples
+lam: null         # a number or auto; null is 1e-7 for tikhonov, 1.6 for lasso, 0.8 for enet
+lam2: 0.4         # enet's second weight, or half (of lam)
+radial: gaussian  # or exponential, matern, multiquadric, inverse_multiquadric, thin_plate
+intercept: true
+
+# Measuring and scoring
+noise: 0.0        # on the training frames; 0.04 is 4%
+test_noise: [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
+noise_kind: rms   # a share of the frame's RMS voltage, or of each channel's own: rms | relative
+normalize: true   # scale every frame and image to unit norm; false keeps volts and conductivities
+subset: null      # score only the first so many phantoms of each split
+seed: 0
+
+# Keeping runs
+runs_dir: runs
+force: false      # run again what is already finished
+name: null        # null names a run after its settings
+tags: {}          # +tags.note=first-try
+report: null      # a folder to export to when the sweep ends
+
+# What presets set
+grids: []
+includes: []
+
+hydra:
+  job:
+    name: eitrbf
+  sweep:
+    dir: ${runs_dir}/hydra/${now:%Y-%m-%d_%H-%M-%S-%f}

@@ -48,6 +48,14 @@ class Dataset:
         """(n, M): the frames on which methods are scored at that test noise."""
         return np.vstack([frames for _, _, frames in self.noisy_blocks(split, [noise])])
 
+    def training_frames(self, noise: float = 0.0) -> np.ndarray:
+        """(n, M): the frames on which methods are fitted at that training noise."""
+        voltages, rng = self.splits["train"].voltages, generator(self.seed, "training noise")
+        frames = np.empty_like(voltages)
+        for rows in row_blocks(len(frames), 2000):
+            frames[rows] = self.instrument.measure(voltages[rows], noise, rng)
+        return frames
+
 
 def split_key(settings: SimulatedData, split: str, seed: int, normalize: bool) -> object:
     """All that shapes a split, and nothing else: other splits may change around it."""

@@ -85,3 +85,17 @@ class SimulatedData(Setup):
         """Phantoms in each split."""
         shifted: dict[str, int] = {name: self.shifted_size for name in self.shifted}
         return {"train": self.train, "test": self.test, "triple": self.triple} | shifted
+
+    @property
+    def values(self) -> int:
+        """In a frame, at most."""
+        return self.electrodes * (self.electrodes - 3)
+
+    @property
+    def outputs(self) -> int:
+        """Triangles in an image, at most."""
+        return 4 * self.image_rings**2
+
+    @property
+    def bytes_per_phantom(self) -> int:
+        return 8 * (self.values + self.outputs + 3 * 7)

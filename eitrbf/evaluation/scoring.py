@@ -41,8 +41,8 @@ def score(
             sums[level] += _block_sums(
                 checked_images(images, truths[block].shape), truths[block], merit, dataset
             )
-        variance, constant_mse = _spreads(truths, mean_image)
-        context = {"constant_mse": constant_mse, "frames": len(truths)}
+        variance = _variance(truths)
+        context = {**_constant_errors(truths, mean_image), "frames": len(truths)}
         rows += [
             {"split": name, "test_noise": level, **scores(sums[level], variance), **context}
             for level in levels
@@ -73,10 +73,14 @@ def _block_sums(
     return [sums[start] for start in sorted(sums)]  # In order, so that rounding does not depend on threads.
 
 
-def _spreads(truths: np.ndarray, mean_image: np.ndarray) -> tuple[float, float]:
-    """The truths' variance about their own mean image, and their MSE about the training one."""
-    own_mean = truths.mean(axis=0)
-    variance = (
-        sum(((truths[rows] - own_mean) ** 2).sum() for rows in row_blocks(len(truths), 200)) / truths.size
+def _variance(truths: np.ndarray) -> float:
+    """About the truths' own mean image."""
+    mean = truths.mean(axis=0)
+    return float(
+        sum(((truths[rows] - mean) ** 2).sum() for rows in row_blocks(len(truths), 200)) / truths.size
     )
-    return float(variance), float(variance + ((own_mean - mean_image) ** 2).mean())
+
+
+def _constant_errors(truths: np.ndarray, image: np.ndarray) -> dict[str, float]:
+    errors = scores([error_sums(image, truths[rows]) for rows in row_blocks(len(truths), 200)], 0)
+    return {"constant_mse": errors["mse"], "constant_mae": errors["mae"]}

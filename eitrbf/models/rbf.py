@@ -18,6 +18,7 @@ from eitrbf.models.kmeans import kmeans
 from eitrbf.models.network import HiddenLayer
 from eitrbf.models.readout import fit_readout, lambda_path
 from eitrbf.models.task import Conditions
+from eitrbf.resources import require_memory
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
 from eitrbf.validation import validated
@@ -50,6 +51,8 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
     diagnostics_ : the sparsity, and for a sparse fit its objective and duality gap.
     """
 
+    Choices = NetworkChoices
+
     def __init__(
         self,
         k: int | None = None,
@@ -74,10 +77,9 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         inputs, targets = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
         self._single_output = targets.ndim == 1
         targets = np.asarray(targets, float).reshape(len(inputs), -1)
-        chosen: dict[str, Any] = choices.in_effect(len(inputs))
+        chosen = choices.in_effect(len(inputs), samples_per_centre=1)
+        require_memory(choices.bytes_needed(*targets.shape), f"k={chosen['k']}")
         k, lam = chosen["k"], chosen.get("lam", 0.0)
-        if k > len(inputs):
-            raise InputError(f"k={k} is above the number of samples (n_samples={len(inputs)})")
         task = task or Conditions(exact=inputs)
         seed = int(check_random_state(self.random_state).randint(2**31))
 
@@ -133,14 +135,12 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
             return HiddenLayer(centres, np.full(k, float(self.b)), self.radial)
         farthest = np.concatenate([cdist(centres[rows], centres).max(axis=1) for rows in row_blocks(k, 1000)])
         if not farthest.all():
-            raise InputError(f"width=variable needs two distinct centres; k={k} and n_samples={len(inputs)}")
+            raise InputError("width=variable needs samples that differ")
         return HiddenLayer(centres, farthest / np.sqrt(2 * k), self.radial)
 
     def _search(self, inputs: np.ndarray, targets: np.ndarray, k: int, task: Conditions, seed: int) -> dict:
         rng = generator(seed, "held out")
         count = min(int(_HELD_OUT * len(inputs)), _MOST_HELD_OUT)
-        if not count:
-            raise InputError(f"lam=auto needs five samples or more (n_samples={len(inputs)})")
         held, kept = map(np.sort, np.split(rng.permutation(len(inputs)), [count]))
         training = inputs[kept], targets[kept]
         held_out = (

@@ -69,12 +69,15 @@ class SavedModel:
         np.savez(file, header=json.dumps(header), **arrays)
 
 
-def load(path: Path | str) -> SavedModel:
+def load(file: Path | str | BinaryIO, name: str | None = None) -> SavedModel:
+    """`name` stands for the file in messages."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise InputError(f"it unpacks to more than {MOST_BYTES >> 30} GB")
-        with np.load(path, allow_pickle=False) as arrays:
+        if not isinstance(file, Path | str):
+            file.seek(0)
+        with np.load(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].item())
             if header["format"] > FORMAT:
                 raise InputError(
@@ -84,7 +87,7 @@ def load(path: Path | str) -> SavedModel:
         if model.predict(model.reference).shape != (len(model.mesh.triangles),):
             raise InputError("its images do not fit its mesh")
     except (InputError, OSError) as error:
-        raise InputError(f"cannot load the model {path}: {error}") from error
+        raise InputError(f"cannot load the model {name or file}: {error}") from error
     except (
         ValueError,
         LookupError,
@@ -94,7 +97,9 @@ def load(path: Path | str) -> SavedModel:
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
-        raise InputError(f"{path} is damaged, or is not a model saved by eitrbf ({error})") from error
+        raise InputError(
+            f"the model {name or file} is damaged, or was not saved by eitrbf ({error})"
+        ) from error
     return model
 
 

@@ -3,9 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
+from PIL import Image
 
 from eitrbf.experiment.result import Gallery
 from eitrbf.physics.mesh import Mesh
@@ -60,6 +62,12 @@ def draw_gallery(gallery: Gallery) -> Figure:
     bar.ax.tick_params(labelsize=8)
     bar.set_label(gallery.unit, fontsize=8)
     return figure
+
+
+def gallery_image(gallery: Gallery) -> Image.Image:
+    canvas = FigureCanvasAgg(draw_gallery(gallery))
+    canvas.draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
 def _scale(gallery: Gallery, mosaic: np.ndarray) -> Normalize:

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eitrbf.data.settings import Strict
 from eitrbf.models.baselines.calibration import Calibration, calibrate
 from eitrbf.models.baselines.inverses import Method, candidate_inverses
 from eitrbf.models.baselines.linearisation import Linearisation
+from eitrbf.models.choices import ModelChoices
 from eitrbf.models.estimator import Reconstructor
 from eitrbf.models.task import Task
 from eitrbf.seeds import generator
@@ -33,7 +33,7 @@ class LinearBaseline(Reconstructor):
     Its weight, gain and offset minimise the MSE on training frames at the test noise levels.
     """
 
-    class Choices(Strict):
+    class Choices(ModelChoices):
         method: Method
 
     def __init__(self, method: Method = "noser", random_state: int = 0) -> None:

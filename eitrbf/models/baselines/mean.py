@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eitrbf.models.choices import ModelChoices
 from eitrbf.models.estimator import Reconstructor
 
 
@@ -19,6 +20,8 @@ class Constant:
 
 class MeanImage(Reconstructor):
     """Answers every frame with the mean training image. A method near it has learnt almost nothing."""
+
+    Choices = ModelChoices
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.predictor_ = Constant(self._training_set(X, y)[1].mean(axis=0))

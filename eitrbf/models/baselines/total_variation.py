@@ -11,10 +11,10 @@ from scipy.linalg import cho_factor, cho_solve
 
 from eitrbf.data.geometry import Geometry
 from eitrbf.data.noise import Instrument
-from eitrbf.data.settings import Setup, Strict
+from eitrbf.data.settings import Setup
 from eitrbf.models.baselines.calibration import Calibration, calibrate
 from eitrbf.models.baselines.linearisation import Linearisation
-from eitrbf.models.choices import Count
+from eitrbf.models.choices import Count, ModelChoices
 from eitrbf.models.estimator import Reconstructor
 from eitrbf.models.task import Task
 from eitrbf.progress import progress
@@ -91,7 +91,7 @@ class TotalVariationInverse:
 class TotalVariation(Reconstructor):
     """Its weight, gain and offset minimise the MSE on training frames at the test noise levels."""
 
-    class Choices(Strict):
+    class Choices(ModelChoices):
         iterations: Count
 
     def __init__(self, iterations: int = 10, random_state: int = 0) -> None:

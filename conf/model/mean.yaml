@@ -1,0 +1,2 @@
+# The constant predictor: the mean training image.
+_target_: eitrbf.models.baselines.mean.MeanImage

@@ -1,0 +1,67 @@
+"""Runs the jobs of a sweep that are not yet finished, through a Hydra launcher."""
+
+import os
+import sys
+from dataclasses import replace
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+from eitrbf.cli.config import Composer
+from eitrbf.cli.sweep import Entry, Sweep
+from eitrbf.cli.worker import Worker
+from eitrbf.errors import InputError
+from eitrbf.experiment.record import Record
+from eitrbf.report.labels import run_name, varying
+from eitrbf.tracking.reading import finished_record
+from eitrbf.tracking.store import open_store
+from eitrbf.tracking.writing import relabel
+
+
+def launch(sweep: Sweep, composer: Composer, master: DictConfig, import_folders: list[str]) -> list[Record]:
+    """A record for each entry of the sweep, in its order."""
+    swept = varying([entry.job.in_effect for entry in sweep.entries])
+    records, waiting = [], []
+    for number, entry in enumerate(sweep.entries):
+        request, job = _request(entry, sweep.command, swept), entry.job
+        store = open_store(job.runs_dir, create=True)
+        known = None if job.settings.force else finished_record(store, job.key)
+        if known:
+            relabel(store, known, request)
+        else:
+            waiting.append(number)
+        records.append(known or request)
+    if done := len(records) - len(waiting):
+        print(
+            f"Skipping {done} of {len(records)} runs, finished before. force=true repeats them.",
+            file=sys.stderr,
+        )
+    if not waiting:
+        return records
+
+    requests = [(sweep.entries[number].job.key, records[number]) for number in waiting]
+    launcher = Plugins.instance().instantiate_launcher(
+        hydra_context=HydraContext(composer.loader, Callbacks(master)),
+        task_function=Worker(requests, import_folders, os.getpid()),
+        config=master,
+    )
+    try:
+        returns = launcher.launch([sweep.entries[number].overrides for number in waiting], initial_job_idx=0)
+    except RuntimeError as error:  # How joblib and submitit report a worker that died.
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(
+            f"the launcher stopped: {reason} Finished runs are kept; the same command goes on"
+        ) from error
+    for number, returned in zip(waiting, returns, strict=True):
+        records[number] = replace(returned.return_value, presets=records[number].presets)
+    return records
+
+
+def _request(entry: Entry, command: str, swept: list[str]) -> Record:
+    settings, in_effect = entry.job.settings, entry.job.in_effect
+    name = settings.name or run_name(in_effect, swept)
+    return Record(
+        in_effect, entry.job.code, name=name, command=command, presets=entry.presets, tags=settings.tags
+    )

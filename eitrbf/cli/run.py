@@ -1,0 +1,93 @@
+"""`eitrbf run`"""
+
+import argparse
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+from eitrbf.cli.folders import CONF
+
+_EXAMPLES = """\
+examples:
+  eitrbf run data=smoke                          a first try, in seconds
+  eitrbf run -m reg=none,tikhonov,lasso,enet     the paper's four networks
+  eitrbf run experiment=study                    the whole paper, and its report
+  eitrbf run -m model=rbf,noser seed=0,1,2 hydra/launcher=joblib
+
+settings (--cfg job prints them all):
+  reg         none, tikhonov, lasso, enet, augment
+  width, b    fixed or variable; the fixed width
+  k, lam      number of centres; the penalty's weight, or auto
+  noise       on the training frames: 0.04 is 4%
+  test_noise  a list, such as [0,0.05]
+  seed, runs_dir, force
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    groups = "".join(
+        f"  {group:<12}{', '.join(sorted(path.stem for path in CONF.glob(f'{group}/*.yaml')))}\n"
+        for group in ("model", "data", "experiment")
+    )
+    parser.epilog, parser.formatter_class = _EXAMPLES + groups, argparse.RawDescriptionHelpFormatter
+    parser.add_argument("overrides", nargs="*", metavar="key=value", help="a setting; key=a,b sweeps it")
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="as in Hydra; a sweep also works without it"
+    )
+    parser.add_argument(
+        "-cd", "--config-dir", type=Path, help="a folder with your own model/, data/ or experiment/"
+    )
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config and stop")
+
+
+def main(args: argparse.Namespace) -> int:
+    from omegaconf import OmegaConf
+
+    from eitrbf.cli.config import Composer
+    from eitrbf.cli.overrides import axes
+    from eitrbf.cli.sweep import plan_sweep
+    from eitrbf.experiment.job import make_importable
+
+    composer = Composer(args.config_dir)
+    first = [values[0] for values in axes(args.overrides).values()]
+    job_config, _ = composer.compose(first)
+    master = composer.whole(first)
+    if args.cfg:
+        print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
+        return 0
+    folders = [str(folder.resolve()) for folder in (Path(), args.config_dir) if folder]
+    make_importable(folders)
+    prefix = ["eitrbf", "run", "-m", *(["--config-dir", str(args.config_dir)] if args.config_dir else [])]
+    runs_here = master.hydra.runtime.choices["hydra/launcher"] != "submitit_slurm"
+    sweep = plan_sweep(composer, args.overrides, prefix, runs_here=runs_here)
+
+    from eitrbf.cli.export import export
+    from eitrbf.cli.launch import launch
+    from eitrbf.report.summary import sweep_summary
+
+    # As Ctrl-C does, so that a launcher stops its workers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    runs_dir = sweep.entries[0].job.runs_dir
+    master.runs_dir = str(runs_dir)
+    records = launch(sweep, composer, master, folders)
+    print(sweep_summary(records))
+    failed = [record for record in records if record.error]
+    if sweep.report and len(failed) < len(records):
+        export(runs_dir, Path(sweep.report))
+    folder = [] if runs_dir == Path("runs").absolute() else ["--runs-dir", str(runs_dir)]
+    print(f"\nBrowse the runs with:  {shlex.join([*_program(), 'ui', *folder])}")
+    if failed:
+        print(
+            f"error: {len(failed)} of {len(records)} runs failed. The same command tries them again.",
+            file=sys.stderr,
+        )
+    return int(bool(failed))
+
+
+def _program() -> list[str]:
+    """A command that works in the user's shell, where our environment need not be active."""
+    script = Path(sys.executable).with_name("eitrbf")
+    if not script.exists():
+        return [sys.executable, "-m", "eitrbf"]
+    return [str(script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script)]

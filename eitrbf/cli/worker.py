@@ -1,0 +1,115 @@
+"""Makes and logs one run, in whichever process a Hydra launcher chose."""
+
+import io
+import multiprocessing
+import os
+import sys
+import threading
+import time
+import traceback
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+from filelock import FileLock
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from eitrbf.cli.config import settings_of
+from eitrbf.cli.sweep import build_model
+from eitrbf.errors import InputError
+from eitrbf.experiment.job import Job, make_importable, plan_job
+from eitrbf.experiment.record import Record
+from eitrbf.tracking.reading import MODEL_FILE, finished_record
+from eitrbf.tracking.store import Store, open_store
+from eitrbf.tracking.writing import relabel, write_run
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Hydra's task function. It never raises, so that one failure cannot hide the other jobs."""
+
+    requests: list[tuple[str, Record]]  # By job number: the key, and a record that has no results yet.
+    import_folders: list[str]
+    sweep_process: int
+
+    def __call__(self, config: DictConfig) -> Record:
+        if multiprocessing.parent_process() and os.getpid() != self.sweep_process:
+            _end_with(self.sweep_process)
+        hydra = HydraConfig.get()
+        key, request = self.requests[hydra.job.num]
+        request = replace(request, started=int(1000 * time.time()))
+        try:
+            make_importable(self.import_folders)
+            settings, seeded = settings_of(config)
+            job = plan_job(settings, hydra.runtime.choices.get("model", ""), seeded)
+            if job.key != key:
+                raise InputError(
+                    "the code, libraries or input files here differ from those the sweep began with"
+                )
+            record = _run_once(job, request)
+        except Exception as error:
+            record = replace(request, error=_describe(error))
+        outcome = (
+            f"FAILED: {record.error}" if record.error else f"{time.time() - request.started / 1000:.1f} s"
+        )
+        print(
+            f"[{hydra.job.num + 1}/{len(self.requests)}] {record.name}: {outcome}",
+            file=sys.stderr,
+            flush=True,
+        )
+        return record
+
+
+def _run_once(job: Job, request: Record) -> Record:
+    store, locks = open_store(job.runs_dir, create=True), job.runs_dir / "cache" / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    with FileLock(locks / job.key):  # Another sweep may be making the same run.
+        if not job.settings.force and (known := finished_record(store, job.key)):
+            relabel(store, known, request)
+            return known
+        try:
+            return _run_and_log(job, request, store)
+        except Exception as error:
+            failed = replace(request, error=_describe(error))
+            with suppress(InputError, OSError):  # With a full disk, the summary still reports it.
+                failed = write_run(
+                    store, job.key, failed, {"traceback.txt": traceback.format_exc().encode()}, {}
+                )
+            return failed
+
+
+def _run_and_log(job: Job, request: Record, store: Store) -> Record:
+    from eitrbf.report.pictures import gallery_image
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*within the limit of work")  # The tables say so.
+        result = job.run(build_model)
+    files = dict(result.files)
+    if result.model:
+        result.model.save(buffer := io.BytesIO())
+        files[MODEL_FILE] = buffer.getvalue()
+    pictures = {name: gallery_image(gallery) for name, gallery in result.galleries.items()}
+    record = replace(
+        request, scores=result.scores, facts=result.facts, converged=result.converged, pictures=list(pictures)
+    )
+    return write_run(store, job.key, record, files, pictures)
+
+
+def _describe(error: Exception) -> str:
+    text = " ".join(str(error).split())[:500]
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """joblib's workers would otherwise go on after their sweep is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,54 @@
+"""What is kept of a run: the contents of its `record.json`, and what the store knows beside it."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from eitrbf.errors import InputError
+
+FORMAT = 1
+NO_PRESET = "custom"  # The experiment of runs that were asked for without one.
+_STORED = ("settings", "code", "scores", "facts", "converged", "pictures", "error")
+
+
+@dataclass(frozen=True)
+class Record:
+    FILE: ClassVar[str] = "record.json"
+
+    settings: dict[str, Any]  # Those in effect, by the names used on the command line.
+    code: str
+    scores: list[dict[str, Any]] = field(default_factory=list)
+    facts: dict[str, float] = field(default_factory=dict)
+    converged: bool = True
+    pictures: list[str] = field(default_factory=list)  # Artifacts, without the ending .png.
+    error: str | None = None  # Why the run failed.
+
+    run_id: str = ""
+    name: str = ""
+    started: int = 0  # Milliseconds since 1970.
+    command: str = ""
+    presets: dict[str, str] = field(
+        default_factory=dict
+    )  # The command of each preset that asked for this run.
+    tags: dict[str, str] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(
+            {"format": FORMAT, **{name: getattr(self, name) for name in _STORED}}, default=float
+        ).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes, **from_store: Any) -> Self:
+        stored = json.loads(content)
+        if stored["format"] > FORMAT:
+            raise InputError(f"run {from_store.get('run_id')} was stored by a later eitrbf: upgrade eitrbf")
+        return cls(**{name: stored[name] for name in _STORED}, **from_store)
+
+
+def setting_text(value: object) -> str:
+    """As it would be typed on the command line."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(setting_text, value))}]"
+    if isinstance(value, bool) or value is None:
+        return json.dumps(value)
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

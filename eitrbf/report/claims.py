@@ -1,0 +1,209 @@
+"""The paper's conclusions, each computed from the runs. Every threshold is printed with its figure."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from eitrbf.report.evidence import (
+    NOT_REPRODUCED,
+    REPRODUCED,
+    UNCLEAR,
+    Evidence,
+    Finding,
+    NoRunsError,
+    difference,
+    judge,
+    paired,
+    ratio,
+    shown,
+)
+from eitrbf.report.paper import LEVELS, NAMES
+from eitrbf.report.pooling import BySeed, Pool
+
+Findings = Iterator[Finding]
+_PENALTIES = ("tikhonov", "lasso", "enet")
+_NEAR_CONSTANT = 0.7  # A method with this share of the constant predictor's MSE has learnt little.
+
+
+def _r2(pool: Pool, split: str = "test", level: float = 0.0) -> BySeed:
+    return pool.values("r2", split, level)
+
+
+def _near_constant(name: str, pool: Pool, level: float, consequence: str) -> Findings:
+    share = ratio(pool.values("mse", level=level), pool.values("constant_mse", level=level))
+    if fmean(share.values()) >= _NEAR_CONSTANT:
+        yield Finding(f"{name} has {shown(share)} times the constant predictor's MSE: {consequence}")
+
+
+def r2_picks_k(runs: Evidence, auto: bool) -> Findings:
+    scores = {k: _r2(pool) for k, pool in runs.along("k", "none", 3).items()}
+    best = max(scores, key=lambda k: fmean(scores[k].values()))
+    yield Finding(
+        f"Without a penalty, test R² peaks at k = {best} with {shown(scores[best])}; the paper takes 300"
+    )
+    for end in (min(scores), max(scores)):
+        yield judge(f"Its fall from there to k = {end}", difference(scores[best], scores[end]), 0.02, 0.005)
+
+
+def tikhonov_cures_overfitting(runs: Evidence, auto: bool) -> Findings:
+    k, plain = max(runs.along("k", "none", 2).items())
+    penalised = runs.one("tikhonov", auto=auto, k=k)
+    plain_gap, gap = (difference(_r2(pool, "train"), _r2(pool)) for pool in (plain, penalised))
+    yield judge(f"Train minus test R² at k = {k} without a penalty", plain_gap, 0.1, 0.02)
+    yield judge("The share of that gap that Tikhonov leaves", ratio(gap, plain_gap), 0.5, 0.9)
+    yield judge("The test R² that Tikhonov gains", difference(_r2(penalised), _r2(plain)), 0.02, 0)
+
+
+def widths_alike(runs: Evidence, auto: bool) -> Findings:
+    for noise in (0.0, 0.04):
+        for reg in ("none", "tikhonov"):
+            fixed, variable = (
+                _r2(runs.one(reg, width=width, noise=noise, levels=[noise]), level=noise)
+                for width in ("fixed", "variable")
+            )
+            what = f"{NAMES[reg]} at {noise:.0%} noise: test R² is {shown(fixed)} fixed, {shown(variable)} variable; the gap"
+            yield judge(what, paired(lambda a, b: abs(a - b), fixed, variable), 0.05, 0.1)
+
+
+def variable_width_fails(runs: Evidence, auto: bool) -> Findings:
+    for reg in ("none", "tikhonov"):
+        fixed, variable = (
+            runs.one(reg, width=width, noise=0.04, levels=[0.04, 0.06]) for width in ("fixed", "variable")
+        )
+        growths = [
+            ratio(pool.values("mse", level=0.06), pool.values("mse", level=0.04))
+            for pool in (variable, fixed)
+        ]
+        worse = ratio(variable.values("mse", level=0.06), fixed.values("mse", level=0.06))
+        yield judge(
+            f"{NAMES[reg]}, trained at 4% and tested at 6%: variable width's MSE over fixed width's",
+            worse,
+            1.5,
+            1.05,
+        )
+        yield Finding(
+            f"From 4% to 6% the MSE grows {shown(growths[0])} times with variable width, {shown(growths[1])} with fixed"
+        )
+        yield from _near_constant(
+            "Variable width at 4%", variable, 0.04, "it is poor at its own noise level too"
+        )
+
+
+def fixed_width_hardly_matters(runs: Evidence, auto: bool) -> Findings:
+    for reg in ("none", "tikhonov"):
+        pools = runs.along("b", reg, 2, auto=auto)
+        spread = paired(
+            lambda *errors: max(errors) / min(errors),
+            *(pool.values("mse", level=0.0) for pool in pools.values()),
+        )
+        yield judge(
+            f"{NAMES[reg]}, b from {min(pools):g} to {max(pools):g}: highest MSE over lowest",
+            spread,
+            1.1,
+            1.25,
+        )
+
+
+def helps_three_inclusions(runs: Evidence, auto: bool) -> Findings:
+    errors = {
+        reg: runs.one(reg, auto=auto, noise=0.04, levels=[0.05]).values("mse", "triple", 0.05)
+        for reg in ("none", *_PENALTIES)
+    }
+    yield Finding(
+        "MSE on three inclusions: " + ", ".join(f"{NAMES[reg]} {shown(errors[reg])}" for reg in errors)
+    )
+    best = min(_PENALTIES, key=lambda reg: fmean(errors[reg].values()))
+    yield judge(f"No penalty over the best one, {NAMES[best]}", ratio(errors["none"], errors[best]), 1.05, 1)
+
+
+def sparse_most_robust(runs: Evidence, auto: bool) -> Findings:
+    pools = {reg: runs.one(reg, auto=auto, levels=[0.0, 0.1]) for reg in ("none", *_PENALTIES)}
+    growth = {
+        reg: ratio(pool.values("mse", level=0.1), pool.values("mse", level=0.0))
+        for reg, pool in pools.items()
+    }
+    yield Finding(
+        "Growth of MSE from 0% to 10% noise: "
+        + ", ".join(f"{NAMES[reg]} {shown(growth[reg])}" for reg in growth)
+    )
+    lead = paired(
+        lambda none, tikhonov, lasso, enet: min(none, tikhonov) / max(lasso, enet), *growth.values()
+    )
+    yield judge("The least growth of the first two over the most of the last two", lead, 1.05, 1)
+    for reg in ("lasso", "enet"):
+        yield from _near_constant(
+            NAMES[reg], pools[reg], 0.0, "it is robust only by being near that predictor"
+        )
+
+
+def augmenting_is_best(runs: Evidence, auto: bool) -> Findings:
+    errors = {}
+    for reg in NAMES:
+        pool = runs.one(reg, auto=auto, levels=LEVELS)
+        errors[reg] = paired(
+            lambda *each: fmean(each), *(pool.values("mse", level=level) for level in LEVELS)
+        )
+    yield Finding(
+        "MSE averaged over 0% to 10% noise: "
+        + ", ".join(f"{NAMES[reg]} {shown(errors[reg])}" for reg in errors)
+    )
+    lead = paired(lambda *each: min(each[:-1]) / each[-1], *errors.values())
+    yield judge("The best of the others over noise-augmented training", lead, 1.05, 1)
+
+
+@dataclass(frozen=True)
+class Claim:
+    statement: str
+    test: Callable[[Evidence, bool], Findings]
+    presets: str  # Those that make the runs it needs.
+    about_penalties: bool = (
+        False  # If so it is judged again with lam=auto, since our default λ are calibrated.
+    )
+
+
+CLAIMS = (
+    Claim("Test R² picks the number of centres", r2_picks_k, "choose_k"),
+    Claim(
+        "Without a penalty the network overfits, and Tikhonov cures it",
+        tikhonov_cures_overfitting,
+        "choose_k",
+        True,
+    ),
+    Claim("Fixed and variable width score alike at matched noise", widths_alike, "choose_k,cross_noise"),
+    Claim("Variable width fails across noise levels", variable_width_fails, "cross_noise"),
+    Claim("The value of the fixed width hardly matters", fixed_width_hardly_matters, "fixed_width", True),
+    Claim("Regularisation helps on three inclusions", helps_three_inclusions, "three_inclusions", True),
+    Claim(
+        "Lasso and Elastic Net are the most robust to noise", sparse_most_robust, "tables,auto_lambda", True
+    ),
+    Claim("Noise-augmented training is best", augmenting_is_best, "tables,auto_lambda", True),
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    tuning: str  # Which λ the runs had.
+    verdict: str
+    findings: list[Finding]  # Empty where runs are missing.
+
+    @property
+    def command(self) -> str:
+        return f"eitrbf run -m experiment={self.claim.presets}"
+
+
+def verdicts(runs: Evidence) -> list[Verdict]:
+    """A claim is reproduced if all of its tests hold, and not reproduced if any fails."""
+    found = []
+    for claim in CLAIMS:
+        for auto in (False, True)[: 1 + claim.about_penalties]:
+            try:
+                findings = list(claim.test(runs, auto))
+            except NoRunsError:
+                findings = []
+            each = {finding.verdict for finding in findings} - {None}
+            verdict = (
+                NOT_REPRODUCED if NOT_REPRODUCED in each else REPRODUCED if each == {REPRODUCED} else UNCLEAR
+            )
+            found.append(Verdict(claim, "lam=auto" if auto else "default λ", verdict, findings))
+    return found

@@ -1,0 +1,142 @@
+"""Tables as plain text, Markdown, LaTeX and CSV. In each, users' text stays text."""
+
+import csv
+import io
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from eitrbf.report.table import Cell, Figure, Table
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "²": r"$^2$",
+    "λ": r"$\lambda$",
+    "×": r"$\times$",
+    "ß": r"\ss{}",
+}
+_LATEX_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u030c": "v",
+    "\u0327": "c",
+}
+_LINES_PER_PAGE = 50
+
+
+def _lines(table: Table) -> list[list[str]]:
+    """The rows as text. Intervals go on a line of their own, which keeps a table narrow."""
+    lines = []
+    for row in table.rows:
+        lines.append([cell if isinstance(cell, str) else cell.text for cell in row])
+        intervals = ["" if isinstance(cell, str) else cell.interval for cell in row]
+        if any(intervals):
+            lines.append(intervals)
+    return lines
+
+
+def plain_text(table: Table) -> str:
+    lines = [table.header, *_lines(table)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    body = ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines]
+    return "\n".join([table.title, "", *body, "", *table.notes])
+
+
+def markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_|<>\[\]&$~!#])", r"\\\1", " ".join(text.split()))
+
+    def text(cell: Cell) -> str:
+        return escaped(cell) if isinstance(cell, str) else f"{cell.text} {cell.interval}".strip()
+
+    lines = [
+        list(map(escaped, table.header)),
+        ["---"] * len(table.header),
+        *(list(map(text, row)) for row in table.rows),
+    ]
+    body = [f"| {' | '.join(line)} |" for line in lines]
+    return "\n".join([f"**{escaped(table.title)}**", "", *body, "", *map(escaped, table.notes), ""])
+
+
+def latex(table: Table) -> str:
+    """Table environments that need no package. A long table is cut into pages."""
+    lines, pages = _lines(table), []
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    size = r"\small" if sum(widths) < 55 else r"\scriptsize" if sum(widths) < 85 else r"\tiny"
+    header = [_stacked(name, max(width, 8)) for name, width in zip(table.header, widths, strict=True)]
+    for start in range(0, len(lines), _LINES_PER_PAGE):
+        rows = [[f"{{{_tex(text)}}}" for text in line] for line in lines[start : start + _LINES_PER_PAGE]]
+        caption = _tex(" ".join([f"{table.title}.", *table.notes]))
+        parts = [
+            r"\begin{table}[htbp]",
+            rf"\caption{{{caption}}}\smallskip",
+            rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}",
+            rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+            r"\hline",
+            " & ".join(header) + r" \\ \hline",
+            *(" & ".join(row) + r" \\" for row in rows),
+            r"\hline",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        pages.append("\n".join(parts))
+    return "\n\\clearpage\n".join(pages) + "\n"
+
+
+def _stacked(text: str, width: int) -> str:
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return r"\shortstack[r]{\strut " + r"\\".join(f"{{{_tex(line)}}}" for line in lines) + "}"
+
+
+def _tex(text: str) -> str:
+    def escaped(character: str) -> str:
+        base, *marks = unicodedata.normalize("NFD", character)
+        if character in _LATEX or " " <= character <= "~":
+            return _LATEX.get(character, character)
+        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _LATEX_ACCENTS:
+            return f"\\{_LATEX_ACCENTS[marks[0]]}{{{base}}}"
+        return f"(U+{ord(character):04X})"  # pdfLaTeX would stop at it.
+
+    return "".join(map(escaped, " ".join(unicodedata.normalize("NFC", text).split())))
+
+
+def table_csv(table: Table) -> str:
+    """Numbers stay numbers: each ± and each end of an interval has a column of its own."""
+    columns: list[list[object]] = []
+    for name, *cells in zip(table.header, *table.rows, strict=True):
+        figures = [cell if isinstance(cell, Figure) else None for cell in cells]
+        columns.append([name, *(cell.estimate.mean if isinstance(cell, Figure) else cell for cell in cells)])
+        if any(figure and figure.spread is not None for figure in figures):
+            columns.append([f"{name} std", *(figure and figure.spread for figure in figures)])
+        if any(figure and figure.interval for figure in figures):
+            for end in ("low", "high"):
+                ends = (
+                    getattr(figure.estimate, end) if figure and figure.interval else None
+                    for figure in figures
+                )
+                columns.append([f"{name} 95% {end}", *ends])
+    return csv_text(zip(*columns, strict=True))
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    file = io.StringIO()
+    csv.writer(file).writerows([inert(value) for value in row] for row in rows)
+    return file.getvalue()
+
+
+def inert(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return (
+        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    )

@@ -1,0 +1,119 @@
+"""Pools runs that differ in nothing but their seed."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from statistics import fmean, stdev
+from typing import Any
+
+from scipy.special import stdtrit
+
+from eitrbf.experiment.record import Record, setting_text
+from eitrbf.models.choices import PAPER_K
+from eitrbf.report.labels import label, setting_order, varying
+
+BySeed = dict[int, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over seeds with its 95% interval (Student's t). With one seed, both ends are the mean."""
+
+    mean: float
+    low: float
+    high: float
+    seeds: int
+
+
+@cache
+def _quantile(seeds: int) -> float:
+    return float(stdtrit(seeds - 1, 0.975))
+
+
+def estimate(by_seed: BySeed) -> Estimate | None:
+    values = list(by_seed.values())
+    if not values:
+        return None
+    mean = fmean(values)
+    margin = _quantile(len(values)) * stdev(values) / len(values) ** 0.5 if len(values) > 1 else 0.0
+    return Estimate(mean, mean - margin, mean + margin, len(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    settings: dict[str, Any]  # Without the seed.
+    runs: list[Record]  # Finished, one for each seed.
+    failures: list[Record]  # Of seeds that never finished.
+    commands: dict[str, list[str]]  # By preset.
+
+    @property
+    def levels(self) -> list[float]:
+        """Empty for measured data."""
+        return self.settings.get("test_noise", [])
+
+    @property
+    def converged(self) -> bool:
+        return all(run.converged for run in self.runs)
+
+    @cached_property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(row["split"] for run in self.runs[:1] for row in run.scores))
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, float | None], dict[int, dict[str, Any]]]:
+        rows: dict = defaultdict(dict)
+        for run in self.runs:
+            for row in run.scores:
+                rows[row["split"], row["test_noise"]][run.settings["seed"]] = row
+        return dict(rows)
+
+    def values(self, metric: str, split: str = "test", level: float | None = None) -> BySeed:
+        """With no level, the mean over all that were scored."""
+        found = defaultdict(list)
+        for each in self.levels if level is None and self.levels else [level]:
+            for seed, row in self._rows.get((split, each), {}).items():
+                if row.get(metric) is not None:
+                    found[seed].append(row[metric])
+        return {seed: fmean(values) for seed, values in found.items()}
+
+    def fact(self, name: str) -> BySeed:
+        return {run.settings["seed"]: run.facts[name] for run in self.runs if name in run.facts}
+
+
+def pool_runs(records: Iterable[Record]) -> list[Pool]:
+    """Of repeats the newest counts, and runs made by older code than the newest are left out."""
+    alike = defaultdict(list)
+    for record in sorted(records, key=lambda record: record.started):
+        settings = {name: value for name, value in record.settings.items() if name != "seed"}
+        alike[json.dumps(settings, sort_keys=True)].append(record)
+    pools = []
+    for key, group in alike.items():
+        current = [record for record in group if record.code == group[-1].code]
+        finished = {record.settings["seed"]: record for record in current if record.error is None}
+        failed = {
+            record.settings["seed"]: record for record in current if record.settings["seed"] not in finished
+        }
+        commands: dict[str, list[str]] = defaultdict(list)
+        for preset, command in sorted({item for record in group for item in record.presets.items()}):
+            commands[preset].append(command)
+        runs = [finished[seed] for seed in sorted(finished)]
+        pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands)))
+    return sorted(pools, key=_place)
+
+
+def _place(pool: Pool) -> list:
+    """An order that does not depend on that of the sweep: the paper's methods first, numbers by size."""
+    settings, regs = pool.settings, list(PAPER_K)
+    rank = regs.index(settings["reg"]) if settings.get("reg") in regs else len(regs)
+    place: list = [settings["data"], settings["model"] != "rbf", settings["model"], rank]
+    for name in sorted(settings, key=setting_order):
+        value = settings[name]
+        place.append((name, 0, value) if isinstance(value, int | float) else (name, 1, setting_text(value)))
+    return place
+
+
+def labels(pools: Sequence[Pool], without: Sequence[str] = ()) -> list[str]:
+    names = [name for name in varying([pool.settings for pool in pools]) if name not in without]
+    return [label(pool.settings, names) for pool in pools]

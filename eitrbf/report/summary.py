@@ -1,0 +1,30 @@
+"""What a sweep prints when it ends."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from eitrbf.experiment.record import Record
+from eitrbf.report.formats import plain_text
+from eitrbf.report.pooling import pool_runs
+from eitrbf.report.tables import comparison, measured_table
+
+_MOST_ROWS = 120
+
+
+def sweep_summary(records: Sequence[Record]) -> str:
+    pools = pool_runs(records)
+    tables = [measured_table(pool) for pool in pools if pool.splits and not pool.levels]
+    simulated = [pool for pool in pools if pool.levels]
+    # Presets score at different noise levels, and one table of them all would be mostly gaps.
+    for levels in dict.fromkeys(tuple(pool.levels) for pool in simulated):
+        table = comparison([pool for pool in simulated if tuple(pool.levels) == levels])
+        hidden = len(table.rows) - _MOST_ROWS
+        more = [f"{hidden} more rows are in what `eitrbf export` writes."] * (hidden > 0)
+        tables.append(replace(table, rows=table.rows[:_MOST_ROWS], notes=table.notes + more))
+    failures = [
+        f"FAILED {record.name}: {record.error}"
+        + f" (traceback.txt of run {record.run_id})" * bool(record.run_id)
+        for record in records
+        if record.error
+    ]
+    return "\n" + "\n\n".join([*map(plain_text, tables), *["\n".join(failures)] * bool(failures)])

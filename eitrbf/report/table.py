@@ -1,0 +1,70 @@
+"""A table of pooled figures, before it takes any file format."""
+
+from dataclasses import dataclass, field
+
+from eitrbf.report.pooling import BySeed, Estimate, Pool, estimate
+
+
+def number(value: float) -> str:
+    """Three significant digits, without an exponent over the usual range."""
+    if value == 0 or not 1e-6 <= abs(value) < 1e6:
+        return f"{value:.3g}"
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:.{max(0, 2 - exponent)}f}"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One cell. `spread` is the paper's ±, over elements; the estimate's interval is over seeds."""
+
+    estimate: Estimate
+    spread: float | None = None
+
+    @property
+    def text(self) -> str:
+        return number(self.estimate.mean) + ("" if self.spread is None else f" ± {number(self.spread)}")
+
+    @property
+    def interval(self) -> str:
+        return (
+            f"[{number(self.estimate.low)}, {number(self.estimate.high)}]" if self.estimate.seeds > 1 else ""
+        )
+
+
+Cell = Figure | str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+
+    def transposed(self) -> "Table":
+        """Rows become columns. The first column must hold text."""
+        header, *rows = map(list, zip(self.header, *self.rows, strict=True))
+        return Table(self.title, ["", *map(str, header[1:])], rows, self.notes)
+
+
+def cell(pool: Pool, values: BySeed, spreads: BySeed | None = None) -> Cell:
+    if found := estimate(values):
+        spread = estimate(spreads or {})
+        return Figure(found, spread.mean if spread else None)
+    return "missing" if pool.runs else "failed"
+
+
+def annotated(label: str, pool: Pool, pools: list[Pool]) -> str:
+    """A pool's label with what a reader must know about its figures."""
+    seeds = len(pool.runs)
+    remarks = [f"{seeds} seed{'s' * (seeds > 1)}"] * (
+        seeds > 0 and any(len(other.runs) > 1 for other in pools)
+    )
+    remarks += [f"{len(pool.failures)} failed"] * bool(pool.failures and seeds)
+    remarks += ["not converged"] * (not pool.converged)
+    return label + (f" ({', '.join(remarks)})" if remarks else "")
+
+
+def interval_note(pools: list[Pool]) -> list[str]:
+    several = any(len(pool.runs) > 1 for pool in pools)
+    return ["Figures are means over seeds, with the 95% interval of the mean in brackets."] * several

@@ -1,0 +1,50 @@
+"""The SQLite file in a runs folder: made safely, and kept pointing at its own artifacts."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from mlflow import MlflowClient
+from sqlalchemy import URL
+
+from eitrbf.errors import InputError
+
+DATABASE = "mlflow.db"
+ARTIFACTS = "artifacts"
+EXPERIMENT_TAG = "eitrbf"  # Marks our experiments, whatever a user renames them to.
+
+
+def database_uri(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def create_database(path: Path) -> None:
+    """Call under the folder's lock. An interrupted migration must not leave a store that never opens."""
+    draft = path.with_suffix(".draft")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        built = Path(folder) / DATABASE
+        MlflowClient(database_uri(built))
+        shutil.copyfile(built, draft)
+    draft.replace(path)
+
+
+def follow_move(runs_dir: Path) -> None:
+    """MLflow stores artifact paths whole. Point them at this folder if it was moved or copied."""
+    here = (runs_dir / ARTIFACTS).as_uri()
+    ours = "experiment_id IN (SELECT experiment_id FROM experiment_tags WHERE key = :tag)"
+    values = {"here": here, "tag": EXPERIMENT_TAG}
+    try:
+        with closing(sqlite3.connect(runs_dir / DATABASE, timeout=30)) as database, database:
+            moved = f"SELECT 1 FROM experiments WHERE {ours} AND artifact_location != :here"
+            if database.execute(moved, values).fetchone():
+                database.execute(
+                    f"UPDATE runs SET artifact_uri = :here || '/' || run_uuid || '/artifacts' WHERE {ours}",
+                    values,
+                )
+                database.execute(f"UPDATE experiments SET artifact_location = :here WHERE {ours}", values)
+    except sqlite3.DatabaseError as error:
+        # A read-only copy can still be exported, since we find artifacts from the folder.
+        if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+            raise InputError(f"cannot open the MLflow store {runs_dir / DATABASE}: {error}") from error

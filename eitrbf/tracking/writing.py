@@ -1,0 +1,97 @@
+"""A record and its files into the store."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from mlflow.entities import Metric, Param, RunTag
+from PIL.Image import Image
+
+from eitrbf.experiment.record import Record, setting_text
+from eitrbf.tracking.database import ARTIFACTS
+from eitrbf.tracking.provenance import provenance
+from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, search
+from eitrbf.tracking.store import Store, store_errors
+
+_HEADLINE = ("r2", "mse", "mae", "dice")
+_LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
+_COMPARABLE_PICTURES = ("test", "triple")
+
+
+def write_run(
+    store: Store, key: str, record: Record, files: Mapping[str, bytes], pictures: Mapping[str, Image]
+) -> Record:
+    """The status is set last, so a run that is cut off at any point never counts as finished."""
+    client = store.client
+    with store_errors(store.place):
+        _close_abandoned(store, key)
+        tags = {KEY_TAG: key, COMMAND_TAG: record.command[:_LONGEST_VALUE], "eitrbf.code": record.code}
+        tags |= {"eitrbf.converged": str(record.converged).lower(), **provenance(), **_labels(record)}
+        run_id = client.create_run(store.experiment(), record.started, tags, record.name[:250]).info.run_id
+        params = [
+            Param(_safe(name), setting_text(value)[:_LONGEST_VALUE])
+            for name, value in record.settings.items()
+        ]
+        client.log_batch(run_id, _metrics(record), params, synchronous=True)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in {**files, Record.FILE: record.to_bytes()}.items():
+                (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
+                (Path(folder) / name).write_bytes(content)
+            for name, picture in pictures.items():
+                picture.save(Path(folder) / f"{name}.png", compress_level=3)
+            client.log_artifacts(run_id, folder)
+        for name in _COMPARABLE_PICTURES:
+            if name in pictures:  # Under a key, the UI sets it beside those of other runs.
+                client.log_image(run_id, pictures[name], key=name, step=0, synchronous=True)
+        client.set_terminated(run_id, "FINISHED" if record.error is None else "FAILED")
+    return replace(record, run_id=run_id)
+
+
+def relabel(store: Store, known: Record, request: Record) -> None:
+    """Give a finished run the presets and tags of a later request for it."""
+    new = [RunTag(tag, value) for tag, value in _labels(request).items() if _labels(known).get(tag) != value]
+    if new:
+        with store_errors(store.place):
+            store.client.log_batch(known.run_id, tags=new, synchronous=True)
+
+
+def _labels(record: Record) -> dict[str, str]:
+    return record.tags | {
+        PRESET_TAG + _safe(name): text[:_LONGEST_VALUE] for name, text in record.presets.items()
+    }
+
+
+def _close_abandoned(store: Store, key: str) -> None:
+    for run in list(search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'RUNNING'")):
+        store.client.set_terminated(run.info.run_id, "KILLED")
+        if store.is_local:  # Here the caller holds the key's lock, so nobody is still writing.
+            shutil.rmtree(store.runs_dir / ARTIFACTS / run.info.run_id, ignore_errors=True)
+
+
+def _metrics(record: Record) -> list[Metric]:
+    """Each score as a curve over noise, which the UI overlays across runs, and the main ones' means."""
+    points = [(name, value, 0) for name, value in record.facts.items()]
+    headline = defaultdict(list)
+    for row in record.scores:
+        split, level = row["split"], row["test_noise"]
+        for name, value in row.items():
+            if name in ("split", "test_noise", "frames") or value is None:
+                continue
+            if level is None or name in _HEADLINE:
+                headline[f"{split}/{name}"].append(value)
+            if level is not None:
+                points.append((f"{split} by noise in permille/{name}", value, round(1000 * level)))
+    points += [(name, fmean(values), 0) for name, values in headline.items()]
+    now = int(1000 * time.time())
+    return [Metric(_safe(name), float(value), now, step) for name, value, step in points]
+
+
+def _safe(name: str) -> str:
+    """One name with a character that MLflow refuses would sink the whole batch."""
+    return re.sub(r"[^\w\-./ ]", "_", name)[:200]
