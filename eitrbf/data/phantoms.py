@@ -87,13 +87,18 @@ def place(
     )
 
 
+def rotation(radians: float) -> np.ndarray:
+    """points @ rotation(radians) turns points (..., 2) clockwise."""
+    cos, sin = np.cos(radians), np.sin(radians)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
 def moved(phantoms: np.ndarray, radians: float, mirror: bool = False) -> np.ndarray:
     """The phantoms mirrored left to right if asked, then turned clockwise about the origin."""
     result = phantoms.copy()
     if mirror:
         result[..., X] *= -1
         result[..., ANGLE] = np.pi - result[..., ANGLE]
-    cos, sin = np.cos(radians), np.sin(radians)
-    result[..., :2] = result[..., :2] @ [[cos, -sin], [sin, cos]]
+    result[..., :2] = result[..., :2] @ rotation(radians)
     result[..., ANGLE] -= radians
     return result

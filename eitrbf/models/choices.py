@@ -46,12 +46,13 @@ class NetworkChoices(ModelChoices):
     reg: Reg = "tikhonov"
     lam: Penalty | Literal["auto"] | None = None
     lam2: Penalty | Literal["half"] = PAPER_LAM2
-    radial: Radial = "gaussian"
+    radial: Radial | None = None
     intercept: bool = True
 
     def in_effect(self, samples: int, samples_per_centre: int = SAMPLES_PER_CENTRE) -> dict[str, Any]:
         chosen = self.model_dump()
         chosen["k"] = self.k or min(PAPER_K[self.reg], max(1, samples // samples_per_centre))
+        chosen["radial"] = self.radial or "gaussian"
         chosen["lam"] = PAPER_LAM.get(self.reg) if self.lam is None else self.lam
         if chosen["k"] > samples:
             raise InputError(f"k={self.k} is above the number of training samples (n_samples={samples})")

@@ -24,6 +24,11 @@ class Moments:
         shifted = self.gram + lam * np.eye(len(self.gram))
         return linalg.cho_solve(linalg.cho_factor(shifted, overwrite_a=True, check_finite=False), self.cross)
 
+    def __sub__(self, part: "Moments") -> "Moments":
+        """The moments of the rows that are not in `part`. Only for those without an intercept."""
+        sums = (self.gram - part.gram, self.cross - part.cross, self.target_squares - part.target_squares)
+        return Moments(*sums, self.feature_mean, self.target_mean, self.count - part.count)
+
     def mean_squared_error(self, weights: np.ndarray) -> float:
         total = self.target_squares.sum() + np.vdot(weights, self.gram @ weights - 2 * self.cross)
         return float(total / self.count / len(self.target_squares))

@@ -18,11 +18,18 @@ def _root(u: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(np.multiply(u, 2, out=u), out=u), out=u)
 
 
+def _matern(u: np.ndarray) -> np.ndarray:
+    """(1 + r/b) exp(−r/b): Matérn's function of order 3/2."""
+    decay = np.negative(_root(u))
+    u += 1
+    return np.multiply(u, np.exp(decay, out=decay), out=u)
+
+
 # Each takes u = −r² / 2b², and may overwrite it.
 RADIAL_FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "gaussian": lambda u: np.exp(u, out=u),
     "exponential": lambda u: np.exp(np.negative(_root(u), out=u), out=u),
-    "matern": lambda u: (1 + _root(u)) * np.exp(-u),
+    "matern": _matern,
     "multiquadric": lambda u: np.sqrt(1 - 2 * u),
     "inverse_multiquadric": lambda u: 1 / np.sqrt(1 - 2 * u),
     "thin_plate": lambda u: xlogy(np.abs(u), 2 * np.abs(u)),

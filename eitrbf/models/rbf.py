@@ -40,7 +40,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         for Ridge and λ / 2n for Lasso.
     lam : λ. None takes our default for `reg`. "auto" takes the best on a fifth of the samples, held out.
     lam2 : λ₂, or "half" for λ / 2.
-    radial : the Gaussian, or another function from `RADIAL_FUNCTIONS`.
+    radial : None for the Gaussian, or a function from `RADIAL_FUNCTIONS`.
     intercept : whether to fit one. It is never penalised.
 
     Attributes
@@ -61,7 +61,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         reg: str = "tikhonov",
         lam: float | str | None = None,
         lam2: float | str = PAPER_LAM2,
-        radial: str = "gaussian",
+        radial: str | None = None,
         intercept: bool = True,
         random_state: Any = 0,
     ) -> None:
@@ -132,11 +132,11 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         content = task.cache.folder and hashlib.sha256(np.ascontiguousarray(inputs).data).hexdigest()
         centres = np.array(task.cache.arrays("centres", [content, inputs.shape, k, seed], build)["centres"])
         if self.width == "fixed":
-            return HiddenLayer(centres, np.full(k, float(self.b)), self.radial)
+            return HiddenLayer(centres, np.full(k, float(self.b)), self.radial or "gaussian")
         farthest = np.concatenate([cdist(centres[rows], centres).max(axis=1) for rows in row_blocks(k, 1000)])
         if not farthest.all():
             raise InputError("width=variable needs samples that differ")
-        return HiddenLayer(centres, farthest / np.sqrt(2 * k), self.radial)
+        return HiddenLayer(centres, farthest / np.sqrt(2 * k), self.radial or "gaussian")
 
     def _search(self, inputs: np.ndarray, targets: np.ndarray, k: int, task: Conditions, seed: int) -> dict:
         rng = generator(seed, "held out")

@@ -24,6 +24,7 @@ TITLES = {
     "auto_lambda": "The five methods with λ chosen on held-out data",
     "ellipses": "Ellipses",
     "leaderboard": "Leaderboard",
+    "ablation": "What each ingredient of rbf_tuned adds",
 }
 _MOST_CURVES = 4
 

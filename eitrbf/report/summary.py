@@ -6,9 +6,20 @@ from dataclasses import replace
 from eitrbf.experiment.record import Record
 from eitrbf.report.formats import plain_text
 from eitrbf.report.pooling import pool_runs
+from eitrbf.report.table import Cell, Table
 from eitrbf.report.tables import comparison, measured_table
 
 _MOST_ROWS = 120
+
+
+def _narrowed(table: Table) -> Table:
+    """With intervals in one column only, so that it fits a terminal."""
+    main = table.header.index("Constant") - 1
+    rows: list[list[Cell]] = [
+        [cell if isinstance(cell, str) or column == main else cell.text for column, cell in enumerate(row)]
+        for row in table.rows
+    ]
+    return replace(table, rows=rows)
 
 
 def sweep_summary(records: Sequence[Record]) -> str:
@@ -18,6 +29,7 @@ def sweep_summary(records: Sequence[Record]) -> str:
     # Presets score at different noise levels, and one table of them all would be mostly gaps.
     for levels in dict.fromkeys(tuple(pool.levels) for pool in simulated):
         table = comparison([pool for pool in simulated if tuple(pool.levels) == levels])
+        table = _narrowed(table)
         hidden = len(table.rows) - _MOST_ROWS
         more = [f"{hidden} more rows are in what `eitrbf export` writes."] * (hidden > 0)
         tables.append(replace(table, rows=table.rows[:_MOST_ROWS], notes=table.notes + more))

@@ -1,0 +1,12 @@
+# Our best RBF network. docs/leaderboard.md explains it; experiment=ablation shows what each key adds.
+_target_: eitrbf.models.tuned.estimator.TunedRBF
+k: ${k}              # centres before their turns; null is 600
+radial: ${radial}    # null is matern
+width_scale: 0.5     # the width, as a share of the median distance between inputs
+whitening: 0.6       # 0 keeps the principal components' sizes, 1 makes them equal
+read_noise: true     # read each frame's noise level from its reciprocal pairs
+copies: 2            # noisy copies of each phantom, and as many of its mirror image
+symmetry: true       # share the read-out between the ring's turns, where the body is a disc
+second_stage: true   # sharpen each sector with a second network of 3k centres
+clip: true           # to the range of the training images
+random_state: ${seed}

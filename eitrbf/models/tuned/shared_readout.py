@@ -1,0 +1,88 @@
+"""A Tikhonov read-out that is the same for every turn of the ring, with λ chosen on held-out rows.
+
+Turning the body by one step shifts both the features (turns, k) and the targets (turns, P) along
+their first axis. A read-out that respects this is block circulant, so a Fourier transform along
+that axis splits it into small independent systems, and each sample counts once for every turn.
+With one turn it is the plain read-out.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eitrbf.models.moments import Moments, MomentSums
+from eitrbf.models.network import HiddenLayer, Network
+
+_SHARES = 10.0 ** np.array([-1, -3, -4, -5, -6])  # λ, as a share of the mean of the Gram matrix's diagonal.
+
+
+class SharedReadout:
+    def __init__(self, layer: HiddenLayer, turns: int) -> None:
+        self.layer, self.turns = layer, turns
+        angles = 2 * np.pi * np.arange(turns) / turns
+        waves = [
+            np.array([np.cos(f * angles), np.sin(f * angles)][: 1 + (0 < 2 * f < turns)])
+            for f in range(turns // 2 + 1)
+        ]
+        # Orthonormal rows: one for the frequencies 0 and turns / 2, two for the others.
+        self.waves = [
+            (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32) for rows in waves
+        ]
+        self.sums = [MomentSums(intercept=False) for _ in waves]
+        self.means: tuple[np.ndarray, np.ndarray] | None = None
+        self.before_held_out: list[Moments] = []
+
+    def add(self, inputs: np.ndarray, targets: np.ndarray) -> None:
+        """Inputs (n, d) and targets (n, turns, P)."""
+        features = self.layer(inputs).reshape(len(inputs), self.turns, -1)
+        if self.means is None:  # Near enough: these wide functions can make up a small constant.
+            self.means = features.mean(axis=(0, 1)), targets.mean(axis=(0, 1))
+        features -= self.means[0]
+        targets = targets - self.means[1]
+        for waves, sums in zip(self.waves, self.sums, strict=True):
+            sums.add(*((waves @ array).reshape(len(inputs), -1) for array in (features, targets)))
+
+    def hold_out_the_rest(self) -> None:
+        """The rows added from now on choose λ, and then join the others."""
+        self.before_held_out = self._moments()
+
+    def network(self) -> tuple[Network, float, float]:
+        """The network, its λ, and the held-out MSE of the targets."""
+        assert self.means is not None
+        whole = self._moments()
+        pairs = [(part, total - part) for total, part in zip(whole, self.before_held_out, strict=True)]
+        shares = [len(waves) / self.turns for waves in self.waves]
+        scale = float(np.mean([np.diag(moments.gram).mean() for moments in whole])) or 1.0
+        best, least, blocks = 0.0, np.inf, []
+        for lam in _SHARES * scale:
+            try:
+                error = np.dot(shares, [held.mean_squared_error(part.ridge(lam)) for part, held in pairs])
+                if error >= least:
+                    break
+                best, least, blocks = lam, error, [moments.ridge(lam) for moments in whole]
+            except np.linalg.LinAlgError:  # λ has sunk below the rounding of single precision.
+                continue
+        feature_mean, target_mean = self.means
+        weights = np.zeros((self.turns, len(feature_mean), self.turns, len(target_mean)), np.float32)
+        for waves, block in zip(self.waves, blocks, strict=True):
+            block = block.reshape(len(waves), len(feature_mean), len(waves), -1).astype(np.float32)
+            weights += np.einsum("ag,akbp,bh->gkhp", waves, block, waves, optimize=True)
+        weights = weights.reshape(len(self.layer.centres), -1)
+        intercept = np.tile(target_mean, self.turns) - np.tile(feature_mean, self.turns) @ weights
+        return Network(self.layer, weights, intercept), float(best), float(least)
+
+    def _moments(self) -> list[Moments]:
+        return [
+            _over_all_turns(sums.moments()) if len(waves) == 2 else sums.moments()
+            for waves, sums in zip(self.waves, self.sums, strict=True)
+        ]
+
+
+def _over_all_turns(moments: Moments) -> Moments:
+    """A turn rotates each (cosine, sine) pair. Averaged over turns, [[A, B], [C, D]] keeps A + D and B − C."""
+
+    def averaged(matrix: np.ndarray) -> np.ndarray:
+        (a, b), (c, d) = (np.hsplit(half, 2) for half in np.vsplit(matrix, 2))
+        return np.block([[a + d, b - c], [c - b, a + d]]) / 2
+
+    return replace(moments, gram=averaged(moments.gram), cross=averaged(moments.cross))
