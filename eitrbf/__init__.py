@@ -14,6 +14,8 @@ _HOMES = {
     "evaluate": "experiment.simulated",
     "load_model": "api",
     "simulate": "cli.dataset",
+    "read_frames": "data.measured.files",
+    "reconstruct": "experiment.reconstruct",
     "ring_mesh": "physics.rings",
     "ring_with_electrodes": "physics.rings",
     "skip_protocol": "physics.protocol",

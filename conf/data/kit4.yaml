@@ -2,4 +2,4 @@
 kind: kit4
 name: kit4
 path: ???  # the folder of datamat_*.mat files, with targets.csv if the images are to be scored
-phantoms: 6000  # simulated tanks that the network trains on
+phantoms: 12000  # simulated tanks that the network trains on

@@ -1,11 +1,131 @@
 """`eitrbf reconstruct`: image a tank from a laboratory's files."""
 
 import argparse
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eitrbf.errors import InputError
+from eitrbf.files import replacing
+
+if TYPE_CHECKING:
+    from eitrbf.data.measured.frames import Frames
+    from eitrbf.experiment.reconstruct import Reconstruction
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("frames")
+    parser.add_argument(
+        "frames", nargs="+", metavar="FRAMES", help="a file, several files, or a folder of files"
+    )
+    parser.add_argument("--reference", required=True, metavar="FILE", help="the empty tank")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
+    parser.add_argument("--runs-dir", default="runs", metavar="DIR", help="keeps the trained network (runs)")
+
+    add = parser.add_argument_group("what to read").add_argument
+    add("--variable", metavar="NAME", help="the array of a MAT or NPZ file, or the sheet of a workbook")
+    add("--reference-variable", metavar="NAME", help="the same for the reference")
+    add("--frame", metavar="N[:M]", help="one frame or a range, counted from 1 (all)")
+    add("--reference-frame", metavar="N[:M]", help="the same for the reference; a range is averaged")
+    add("--frequency", type=int, metavar="N", help="which frequency of a Sciospec file, counted from 1")
+    add(
+        "--complex",
+        choices=["yes", "no"],
+        help="whether the numbers are re, im pairs (found from the numbers)",
+    )
+
+    add = parser.add_argument_group("the tank").add_argument
+    add("--electrode-width", type=float, metavar="DEGREES", help="(a third of the spacing)")
+    add(
+        "--direction",
+        choices=["clockwise", "counter-clockwise"],
+        help="of the electrodes' numbers (clockwise)",
+    )
+    add("--drive-skip", type=int, default=0, metavar="N", help="electrodes between the driven two (0)")
+    add("--sense-skip", type=int, default=0, metavar="N", help="electrodes between a measured pair (0)")
+    add("--same-gain", action="store_true", help="count an overall factor as a change of the water")
+
+    add = parser.add_argument_group("the method").add_mutually_exclusive_group().add_argument
+    add("--method", choices=["rbf", "noser", "jac", "greit", "bp"], default="rbf", help="(rbf)")
+    add("--model", metavar="RUN_ID", help="the fitted model of a run, or the path of a model.npz")
 
 
 def main(args: argparse.Namespace) -> int:
+    frames, reference = _read(args)
+    _check_writable(args.out)
+
+    from eitrbf.api import load_model
+    from eitrbf.experiment.reconstruct import reconstruct
+
+    result = reconstruct(
+        frames,
+        reference,
+        method=args.method,
+        model=None if args.model is None else load_model(args.model, args.runs_dir),
+        electrode_width=args.electrode_width,
+        clockwise=args.direction and args.direction == "clockwise",
+        same_gain=args.same_gain,
+        runs_dir=args.runs_dir,
+    )
+    written = _write(result, args.out)
+    print(f"{result.summary()}\nWrote {', '.join(written)} to {args.out}")
     return 0
+
+
+def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
+    from eitrbf.data.measured.files import read_frames
+
+    shared = {
+        "frequency": args.frequency,
+        "is_complex": args.complex and args.complex == "yes",
+        "drive_skip": args.drive_skip,
+        "sense_skip": args.sense_skip,
+    }
+    frames = read_frames(args.frames, args.variable, frame=args.frame, **shared)
+    reference = read_frames(
+        args.reference,
+        args.reference_variable,
+        frame=args.reference_frame,
+        option_prefix="--reference-",
+        **shared,
+    )
+    if args.reference_frame is not None:
+        return frames, reference.mean()
+    same_array = args.variable == args.reference_variable and Path(args.reference).samefile(args.frames[0])
+    if same_array and len(reference) > reference.frequencies:
+        raise InputError(
+            f"{args.reference} holds {len(reference)} frames ({'; '.join(reference.notes)}). Say which is the "
+            "empty tank and which to image, as in --reference-frame 1 --frame 2"
+        )
+    return frames, reference
+
+
+def _check_writable(folder: Path) -> None:
+    """Before the training, and leaving nothing behind."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot write to --out {folder}: {error.strerror}. Choose another folder"
+        ) from error
+
+
+def _write(result: "Reconstruction", folder: Path) -> list[str]:
+    from eitrbf.report.tank import save_animation, save_image
+
+    writers = {
+        "image.png": save_image,
+        "conductivity.npz": type(result).save,
+        "summary.txt": lambda result, file: file.write(f"{result.summary()}\n".encode(errors="replace")),
+        "animation.gif": save_animation,
+    }
+    if len(result.conductivity) == 1:
+        del writers["animation.gif"]
+    # The old results stay until all of the new ones are whole.
+    with ExitStack() as stack:
+        for name, write in writers.items():
+            write(result, stack.enter_context(replacing(folder / name)))
+    if "animation.gif" not in writers:
+        (folder / "animation.gif").unlink(missing_ok=True)  # It would show another measurement.
+    return list(writers)

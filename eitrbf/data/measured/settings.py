@@ -8,7 +8,7 @@ from pydantic import Field
 from eitrbf.data.settings import Strict
 from eitrbf.errors import InputError
 
-TANK_PHANTOMS = 6000
+TANK_PHANTOMS = 12_000
 
 
 class Kit4Data(Strict):

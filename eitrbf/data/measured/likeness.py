@@ -1,0 +1,63 @@
+"""How much a frame looks like that of a uniform disc. This tells a right reading from a wrong one."""
+
+import numpy as np
+
+from eitrbf.physics.protocol import Protocol
+
+# Clean tanks reach 0.9, very noisy ones 0.65, and frames in a wrong order about 0.2.
+LEAST_LIKENESS = 0.55
+_LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
+
+
+def disc_frame(protocol: Protocol) -> np.ndarray:
+    """(M,): the voltages of a disc of conductivity 1 with point electrodes, on pairs that are not driven.
+
+    A unit current at angle 0 gives the potential −ln|2 sin(θ/2)| / π on the wall.
+    """
+    count = len(protocol.currents)
+    apart = np.subtract.outer(np.arange(count), np.arange(count))
+    potentials = -np.log(2 * np.abs(np.sin(np.pi * apart / count)) + np.eye(count)) / np.pi
+    return np.vecdot(protocol.sense, (potentials @ protocol.currents).T[protocol.drive])
+
+
+def row_medians(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """(n, 1): the median of the kept values in each row, or NaN. np.nanmedian is slow and warns."""
+    ordered, counts = np.sort(np.where(kept, values, np.nan), axis=1), kept.sum(axis=1, keepdims=True)
+    middles = np.hstack([np.maximum(counts - 1, 0) // 2, counts // 2])
+    return np.take_along_axis(ordered, middles, axis=1).mean(axis=1, keepdims=True)
+
+
+def likeness(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(n,): the correlation of log magnitudes with `expected` (M,), or 0 if the signs do not follow it.
+
+    Unit, sign and phase do not count, nor do missing and dead values.
+    """
+    sizes = np.abs(frames)
+    typical = row_medians(sizes, sizes > 0)
+    kept = sizes > 0.05 * typical
+    counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
+
+    def centred(relative: np.ndarray) -> np.ndarray:
+        logs = np.where(kept, np.log(relative + 0.3), 0)
+        return (logs - logs.sum(axis=1, keepdims=True) / counts) * kept
+
+    seen, ideal = centred(sizes / typical), centred(np.abs(expected) / np.median(np.abs(expected)))
+    correlation = np.vecdot(seen, ideal) / np.sqrt(np.vecdot(seen, seen) * np.vecdot(ideal, ideal) + 1e-12)
+    signed = np.abs(_phasor(frames, expected)) > 0.5
+    return correlation * (signed | _one_signed(frames)) * (kept.mean(axis=1) > _LEAST_VALUES)
+
+
+def in_phase(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(n, M), real: each frame turned by one angle to the signs of `expected`. Magnitudes get those signs."""
+    turned = (frames * np.exp(-1j * np.angle(_phasor(frames, expected)))[:, None]).real
+    return np.where(_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
+
+
+def _phasor(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(n,): the mean direction of frame / expected. Its length is 1 where all values agree on it."""
+    directions = np.sign(np.nan_to_num(frames))
+    return directions @ expected / (np.abs(directions) @ np.abs(expected) + 1e-300)
+
+
+def _one_signed(frames: np.ndarray) -> np.ndarray:
+    return ~((frames.real > 0).any(axis=1) & (frames.real < 0).any(axis=1)) & np.isrealobj(frames)

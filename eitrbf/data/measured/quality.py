@@ -1,0 +1,85 @@
+"""How far an image can be trusted, in figures and in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eitrbf.data.measured.change import Change
+
+_NO_CHANGE = 1e-4  # Less than the best instruments resolve.
+_NAMED_CHANNELS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    change: Change
+    misfit: np.ndarray  # (n,): ‖measured − simulated change‖ / ‖measured change‖
+    gain: np.ndarray  # (n,): the factor between frame and reference that the objects do not account for
+
+    @classmethod
+    def of(cls, change: Change, predicted: np.ndarray, level: np.ndarray) -> "Quality":
+        """`predicted` (n, M) and `level` (n,) are those of the images, simulated."""
+        errors = np.sqrt(
+            ((change.values - predicted) ** 2 * change.alive).sum(axis=1) / change.alive.sum(axis=1)
+        )
+        return cls(change, errors / np.maximum(change.size, _NO_CHANGE), change.level / level)
+
+    @property
+    def noise_share(self) -> np.ndarray:
+        """(n,): the noise over the change, both as RMS."""
+        return np.minimum(self.change.noise / np.maximum(self.change.size, _NO_CHANGE), 1)
+
+    @property
+    def verdict(self) -> str:
+        noise, misfit = np.median(self.noise_share), np.median(self.misfit)
+        if self.change.size.max() < _NO_CHANGE:
+            return "no change. The frames equal the reference."
+        if noise > 0.7:
+            return "poor. The change is mostly noise, so the image may show nothing real."
+        if misfit > max(0.6, 1.5 * noise):
+            return "poor. The image does not explain the data. Check the reference, the wiring and the tank's shape."
+        if noise > 0.25 or np.nanmax([0, *self.change.reciprocity]) > 0.1:
+            return "noisy. Trust only large, strong features."
+        if self.change.alive.mean() < 0.9:
+            return "fair. The image is vague near the dead channels."
+        if misfit > 0.35:
+            return "fair. Places are more certain than sizes and values."
+        return "good."
+
+    def lines(self) -> list[str]:
+        """For several frames, each figure is their median."""
+        change = self.change
+        reference, frames = change.reciprocity[0], np.median(change.reciprocity[1:])
+        lines = [
+            f"Reciprocity error: {reference:.1%} in the reference, {frames:.1%} in the frames"
+            if np.isfinite(reference + frames)
+            else "Reciprocity error: unknown, since no value has a reciprocal",
+            f"Dead channels: {self._dead_channels()}",
+        ]
+        if change.size.max() >= _NO_CHANGE:
+            lines += [
+                f"Change from the reference: {np.median(change.size):.1%}, with {np.median(change.noise):.2%} noise",
+                f"The image explains {max(0, 1 - np.median(self.misfit) ** 2):.0%} of the change "
+                f"(misfit {np.median(self.misfit):.2f})",
+            ]
+        return [*lines, f"Quality: {self.verdict}"]
+
+    def _dead_channels(self) -> str:
+        protocol, dead = self.change.protocol, ~self.change.alive.all(axis=0)
+        if not dead.any():
+            return "none"
+        driven, read = protocol.currents.T[protocol.drive] != 0, protocol.sense != 0
+        uses = driven | read
+        electrodes = dead @ uses.astype(float) > 0.8 * uses.sum(axis=0)
+        others = np.flatnonzero(dead & ~uses[:, electrodes].any(axis=1))
+        names = [f"electrode {_numbers(electrodes, ', ')}"] * bool(electrodes.any())
+        names += [
+            f"drive {_numbers(driven[m], '-')} pair {_numbers(read[m], '-')}"
+            for m in others[:_NAMED_CHANNELS]
+        ]
+        names += ["..."] * (len(others) > _NAMED_CHANNELS)
+        return f"{dead.sum()} of {len(dead)}, left out ({'; '.join(names)})"
+
+
+def _numbers(electrodes: np.ndarray, separator: str) -> str:
+    return separator.join(map(str, np.flatnonzero(electrodes) + 1))

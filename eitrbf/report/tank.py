@@ -1,0 +1,89 @@
+"""Pictures of a reconstruction of a real tank."""
+
+import textwrap
+from typing import BinaryIO
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import TwoSlopeNorm
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Circle
+from PIL import Image
+
+from eitrbf.experiment.reconstruct import Reconstruction
+from eitrbf.report.pictures import rasterise
+
+_PIXELS = 360
+MOST_ANIMATED_FRAMES = 200
+_LEAST_SPAN = 0.05  # Keeps an empty tank white, where a full scale would paint its noise.
+
+
+def save_image(result: Reconstruction, file: BinaryIO) -> None:
+    """A PNG of the first frame."""
+    figure, _ = _first_frame(result, result.conductivity[:1])
+    figure.savefig(file, format="png", dpi=150)
+
+
+def save_animation(result: Reconstruction, file: BinaryIO) -> None:
+    """A GIF of evenly spaced frames, on one colour scale."""
+    count = len(result.conductivity)
+    shown = np.linspace(0, count - 1, min(count, MOST_ANIMATED_FRAMES)).round().astype(int)
+    figure, image = _first_frame(result, result.conductivity[shown])
+    axes, canvas = image.axes, FigureCanvasAgg(figure)
+    # All but the image and its title is drawn once.
+    axes.set_title("")
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+    pictures: list[Image.Image] = []
+    for index in shown:
+        canvas.restore_region(background)
+        image.set_data(_pixels(result, index))
+        axes.title.set_text(_title(result, index))
+        for artist in (image, axes.title):
+            axes.draw_artist(artist)
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        pictures.append(picture.quantize(palette=pictures[0] if pictures else None, dither=Image.Dither.NONE))
+    duration = int(np.clip(5000 / len(shown), 60, 700))
+    pictures[0].save(
+        file, "GIF", save_all=True, append_images=pictures[1:], duration=duration, loop=0, optimize=False
+    )
+
+
+def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure, AxesImage]:
+    figure = Figure(figsize=(5.4, 5.0), dpi=90)
+    axes = figure.add_axes(
+        (0.01, 0.11, 0.78, 0.82), xlim=(-1.17, 1.17), ylim=(-1.17, 1.17), autoscale_on=False
+    )
+    axes.set_axis_off()
+    # Water is white. Each side has its own span, since resistors end at 0 and conductors do not end.
+    above, below = max(scaled_to.max() - 1, _LEAST_SPAN), max(1 - scaled_to.min(), _LEAST_SPAN)
+    top = max(1 + above, 1 / max(1 - below, 0.25))
+    scale = TwoSlopeNorm(1, 1 - max(below, min(above, 1)), top)
+    image = axes.imshow(_pixels(result, 0), "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
+    axes.add_patch(Circle((0, 0), 1.008, fill=False, edgecolor="0.4"))
+    axes.plot(*(1.03 * result.electrodes.T), "o", color="0.25", markersize=3.5)
+    for number, (x, y) in enumerate(1.11 * result.electrodes, 1):
+        axes.text(x, y, str(number), ha="center", va="center", fontsize=7)
+    axes.set_title(_title(result, 0), fontsize=10, y=1.0)
+    bar = figure.colorbar(image, figure.add_axes((0.82, 0.2, 0.03, 0.64)), format="%.3g")
+    bar.set_ticks([*np.linspace(scale.vmin, 1, 3), *np.linspace(1, top, 3)[1:]])
+    bar.ax.tick_params(labelsize=8)
+    bar.set_label("conductivity relative to the reference", fontsize=9)
+    figure.text(
+        0.5,
+        0.05,
+        textwrap.fill(f"Quality: {result.quality.verdict}", 70),
+        ha="center",
+        va="center",
+        fontsize=9,
+    )
+    return figure, image
+
+
+def _pixels(result: Reconstruction, index: int) -> np.ndarray:
+    return rasterise(result.conductivity[index : index + 1], result.mesh, _PIXELS)[0]
+
+
+def _title(result: Reconstruction, index: int) -> str:
+    return result.method + f", frame {result.first + index}" * (len(result.conductivity) > 1)
