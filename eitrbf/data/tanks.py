@@ -7,7 +7,7 @@ import numpy as np
 
 from eitrbf.data.measured.change import channel_units, relative_change
 from eitrbf.data.measured.likeness import disc_frame
-from eitrbf.data.phantoms import CONDUCTIVITY, A, B, PhantomFamily, place
+from eitrbf.data.phantoms import COLUMNS, CONDUCTIVITY, A, B, PhantomFamily, place
 from eitrbf.data.simulation import phantom_voltages
 from eitrbf.errors import InputError
 from eitrbf.physics.forward import ForwardModel
@@ -17,8 +17,14 @@ from eitrbf.physics.rings import ring_with_electrodes
 from eitrbf.progress import progress
 from eitrbf.threads import row_blocks
 
-# By the number of objects: their share of the phantoms, and their radii.
-_CROWDS = {1: (0.25, (0.05, 0.4)), 2: (0.35, (0.07, 0.33)), 3: (0.3, (0.08, 0.27)), 4: (0.1, (0.07, 0.2))}
+# A share of the phantoms, how many objects they have, and the radii of those.
+_CROWDS = (
+    (0.04, 1, (0.35, 0.58)),
+    (0.24, 1, (0.05, 0.35)),
+    (0.32, 2, (0.07, 0.33)),
+    (0.30, 3, (0.08, 0.27)),
+    (0.10, 4, (0.07, 0.2)),
+)
 _PHANTOMS_PER_TANK = 400
 _CONTACT_IMPEDANCES = (0.003, 0.3)  # For water of conductivity 1 in a tank of radius 1.
 NOISE_LEVELS = (3e-4, 0.1)  # Relative to each channel.
@@ -96,15 +102,15 @@ class Tank:
 
 def tank_phantoms(count: int, rng: np.random.Generator) -> np.ndarray:
     """One to four objects. Most are as metal or plastic are; the rest have any weaker contrast."""
-    crowds = rng.choice(list(_CROWDS), count, p=[share for share, _ in _CROWDS.values()])
-    phantoms = np.zeros((count, max(_CROWDS), CONDUCTIVITY + 1))
-    for objects in np.unique(crowds):
-        radii, rows = _CROWDS[objects][1], crowds == objects
+    crowds = rng.choice(len(_CROWDS), count, p=[share for share, _, _ in _CROWDS])
+    phantoms = np.zeros((count, _CROWDS[-1][1], len(COLUMNS)))
+    for crowd in np.unique(crowds):
+        (_, objects, radii), rows = _CROWDS[crowd], crowds == crowd
         singles = np.ones(rows.sum() * objects, int)
         shapes = PhantomFamily(("circle", "circle", "ellipse", "polygon"), radii).draw(singles, rng)
         # A triangle of a circle's area reaches much further, and several would not fit.
         shapes[..., [A, B]] = np.minimum(shapes[..., [A, B]], 1.25 * radii[1])
-        phantoms[rows, :objects] = shapes.reshape(-1, objects, shapes.shape[2])
+        phantoms[rows, :objects] = shapes.reshape(-1, objects, len(COLUMNS))
     place(phantoms, rng, clearance=0.02)
     shape = phantoms.shape[:2]
     strength = np.where(

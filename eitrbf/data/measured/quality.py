@@ -13,16 +13,18 @@ _NAMED_CHANNELS = 6
 @dataclass(frozen=True, eq=False)
 class Quality:
     change: Change
-    misfit: np.ndarray  # (n,): ‖measured − simulated change‖ / ‖measured change‖
+    # (n,): ‖measured − a × simulated change‖ / ‖measured change‖ at the best a ≥ 0. The factor is free
+    # because images understate the conductivity of metal.
+    misfit: np.ndarray
     gain: np.ndarray  # (n,): the factor between frame and reference that the objects do not account for
 
     @classmethod
     def of(cls, change: Change, predicted: np.ndarray, level: np.ndarray) -> "Quality":
         """`predicted` (n, M) and `level` (n,) are those of the images, simulated."""
-        errors = np.sqrt(
-            ((change.values - predicted) ** 2 * change.alive).sum(axis=1) / change.alive.sum(axis=1)
-        )
-        return cls(change, errors / np.maximum(change.size, _NO_CHANGE), change.level / level)
+        measured, simulated = change.values * change.alive, predicted * change.alive
+        norms = np.linalg.norm(measured, axis=1) * np.linalg.norm(simulated, axis=1)
+        cosine = (np.vecdot(measured, simulated) / (norms + 1e-300)).clip(0, 1)
+        return cls(change, np.sqrt(1 - cosine**2) * (change.size >= _NO_CHANGE), change.level / level)
 
     @property
     def noise_share(self) -> np.ndarray:
@@ -36,13 +38,13 @@ class Quality:
             return "no change. The frames equal the reference."
         if noise > 0.7:
             return "poor. The change is mostly noise, so the image may show nothing real."
-        if misfit > max(0.6, 1.5 * noise):
+        if misfit > max(0.5, 1.5 * noise):
             return "poor. The image does not explain the data. Check the reference, the wiring and the tank's shape."
-        if noise > 0.25 or np.nanmax([0, *self.change.reciprocity]) > 0.1:
+        if noise > 0.25 or np.median(self.change.noise) > 0.05 or (self.change.reciprocity > 0.1).any():
             return "noisy. Trust only large, strong features."
         if self.change.alive.mean() < 0.9:
             return "fair. The image is vague near the dead channels."
-        if misfit > 0.35:
+        if misfit > 0.3:
             return "fair. Places are more certain than sizes and values."
         return "good."
 
