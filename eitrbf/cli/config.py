@@ -4,7 +4,6 @@ import copy
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,6 @@ from eitrbf.experiment.settings import Settings, parse_settings
 from eitrbf.validation import suggestion
 
 _GROUPS = ("data", "model", "experiment", "hydra/launcher")
-_parse = cache(parse)
 
 
 class Composer:
@@ -47,7 +45,7 @@ class Composer:
 
     def whole(self, overrides: Sequence[str]) -> DictConfig:
         """With Hydra's own node."""
-        for override in map(_parse, overrides):
+        for override in map(parse, overrides):
             group, choice = override.key_or_group, override.value()
             if group in _GROUPS and not override.is_delete() and (group, choice) != ("experiment", None):
                 options = self.loader.get_group_options(group)
@@ -75,7 +73,7 @@ class Composer:
         values: Any = OmegaConf.to_container(
             OmegaConf.masked_copy(whole, [str(key) for key in whole if key != "hydra"])
         )
-        for override in map(_parse, plain):
+        for override in map(parse, plain):
             *parents, last = override.key_or_group.split(".")
             node = values
             for part in parents:
@@ -88,7 +86,7 @@ class Composer:
 
 
 def _is_plain(word: str) -> bool:
-    override = _parse(word)
+    override = parse(word)
     key = override.get_key_element()
     names_a_value = re.fullmatch(r"[a-z_]\w*(\.[a-z_]\w*)*", key, re.IGNORECASE) and not key.startswith(
         "hydra."

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice, product
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -18,6 +19,7 @@ _TEXT_KEYS = re.compile(r"\+*(runs_dir|report|name|data\.path|tags\.[^=]+)")
 Axes = dict[str, list[str]]  # The overrides that each key runs through.
 
 
+@cache
 def parse(word: str) -> Override:
     key, equals, value = word.partition("=")
     if equals and _TEXT_KEYS.fullmatch(key) and value != "null" and not value.startswith(("'", '"')):
@@ -32,21 +34,20 @@ def parse(word: str) -> Override:
 
 
 def axes(words: Iterable[str]) -> Axes:
-    found = {}
-    for word in words:
-        override = parse(word)
-        key = override.get_key_element()
-        if not override.is_sweep_override():
-            found[key] = [override.input_line or word]
-        elif override.is_discrete_sweep():
-            found[key] = [
-                f"{key}={value}" for value in islice(override.sweep_string_iterator(), MOST_JOBS + 1)
-            ]
-        else:
-            raise InputError(f"{word} has no list of values: sweep with commas or range()")
-        if not found[key]:
-            raise InputError(f"{word} sweeps over no values")
-    return found
+    return {parse(word).get_key_element(): _values(word) for word in words}
+
+
+def _values(word: str) -> list[str]:
+    override = parse(word)
+    if not override.is_sweep_override():
+        return [override.input_line or word]
+    try:
+        values = list(islice(override.sweep_string_iterator(), MOST_JOBS + 1))
+    except (HydraException, ValueError) as error:
+        raise InputError(f"cannot sweep {word}: {error}. Use commas or range()") from error
+    if not values:
+        raise InputError(f"{word} sweeps over no values")
+    return [f"{override.get_key_element()}={value}" for value in values]
 
 
 def combinations(grid: Axes) -> list[list[str]]:

@@ -29,7 +29,7 @@ class Setup(Strict):
     """The body, its electrodes and the protocol. The defaults are the paper's."""
 
     outline: Literal["disc", "thorax"] = "disc"
-    electrodes: int = Field(16, ge=4, le=64)
+    electrodes: int = Field(16, ge=6, le=64)
     electrode_width: Positive = 3.75
     contact_impedance: Positive = 0.01
     current: Positive = 0.01

@@ -22,13 +22,15 @@ class SparseFit:
     converged: bool
 
 
-def elastic_net(moments: Moments, lam1: float, lam2: float, start: np.ndarray | None = None) -> SparseFit:
+def elastic_net(
+    moments: Moments, lam1: float, lam2: float, start: np.ndarray | None = None, work_share: float = 1.0
+) -> SparseFit:
     """Minimise ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖², from W = `start` or zero. λ₁ must be positive."""
     gram = moments.gram.copy()
     gram.flat[:: len(gram) + 1] += lam2
     cross = np.ascontiguousarray(moments.cross.T)
     weights = np.zeros_like(cross) if start is None else start.T.copy()
-    budget = WORK_LIMIT / len(cross)
+    budget = work_share * WORK_LIMIT / len(cross)
 
     def solve(cross: np.ndarray, weights: np.ndarray) -> None:
         for_blocks(

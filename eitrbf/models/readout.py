@@ -13,6 +13,7 @@ from eitrbf.models.network import HiddenLayer, Network
 _EPSILON = np.finfo(float).eps
 # Rounding in the Gram matrix is about ε × its trace. A λ this many times larger drowns it.
 _SAFE_MARGIN = 1e4
+_SEARCH_OUTPUTS = 100  # A sparse fit pays for each output, so its search looks at no more, evenly spread.
 _LEAST_GAIN = 0.01  # The search for λ ends once a whole decade lowers the error by less than this share.
 
 # λ -> (λ₁, λ₂) of the loss ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖².
@@ -60,23 +61,25 @@ def lambda_path(
 
     The features are summed once, and each sparse solution starts from the one before.
     """
-    moments = sum_moments(layer.batches(*training), intercept)
+    is_sparse, (inputs, targets) = penalties(1.0)[0] > 0, training
+    step = -(-targets.shape[1] // _SEARCH_OUTPUTS) if is_sparse else 1
+    moments = sum_moments(layer.batches(inputs, targets[:, ::step]), intercept)
     scored = sum_moments(
         (
-            (features - moments.feature_mean, targets - moments.target_mean)
+            (features - moments.feature_mean, targets[:, ::step] - moments.target_mean)
             for pair in held_out
             for features, targets in layer.batches(*pair)
         ),
         intercept=False,
     )
-    is_sparse = penalties(1.0)[0] > 0
     top = (2 * np.abs(moments.cross).max() if is_sparse else np.trace(moments.gram)) or 1.0
     errors: dict[float, float] = {}
     weights = None
     for exponent in np.floor(np.log10(top)) - np.arange(0, 12.5, 0.5):
         lam = float(f"{10**exponent:.0e}")
         if is_sparse:
-            fit = elastic_net(moments, *penalties(lam), start=weights)
+            # With a tenth of the usual work, so that the λ chosen is well within a full fit's reach.
+            fit = elastic_net(moments, *penalties(lam), start=weights, work_share=0.1 / step)
             if errors and not fit.converged:
                 break
             weights = fit.weights

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from eitrbf.data.settings import SimulatedData
 from eitrbf.experiment.record import setting_text
 
 Flat = Mapping[str, Any]
+_PAPER_DATA = {f"data.{name}": value for name, value in SimulatedData().model_dump(mode="json").items()}
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
 
 
@@ -44,7 +46,11 @@ def label(settings: Flat, names: Sequence[str]) -> str:
 
 
 def run_name(settings: Flat, swept: Sequence[str]) -> str:
-    """What the sweep varies, and whatever sets the run apart from the usual one in a list of all runs."""
-    usual = {"data": "paper", "width": "fixed", "b": 1, "noise": 0, "seed": 0, "normalize": True}
-    unusual = [name for name, value in usual.items() if settings.get(name, value) != value]
-    return label(settings, sorted({"k", "lam", *swept, *unusual} - {"test_noise"}, key=setting_order))
+    """Such as "lasso k=1000 lam=1.6 seed=2": what is not as in the paper, so that it reads well among all runs."""
+    usual = {"data": "paper", "width": "fixed", "b": 1, "noise": 0, "normalize": True}
+    names = {name for name in (*usual, *swept) if settings.get(name) != (_PAPER_DATA | usual).get(name)} - {
+        "test_noise"
+    }
+    names |= {"test_noise"} if "test_noise" in swept and len(settings["test_noise"]) < 3 else set()
+    names |= {"k", "lam"} | ({"seed"} if settings["seed"] else set())
+    return label(settings, sorted(names, key=setting_order))

@@ -1,0 +1,115 @@
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from eitrbf import InputError
+from eitrbf.cli.config import Composer, settings_of
+from eitrbf.cli.overrides import axes, combinations, parse
+
+COMPOSER = Composer()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("reg=none,ridge", "reg='ridge' should be 'none', 'tikhonov'"),
+        ("reg=null", "reg=None"),
+        ("lamm=1", "Did you mean lam?"),
+        ("+lamm=1", "Did you mean lam?"),
+        ("electrodes=8", "Did you mean data.electrodes?"),
+        ("+data.colour=1", "data.colour=1 is not a setting"),
+        ("model=rbff", "Did you mean rbf?"),
+        ("experiment=table", "Did you mean tables?"),
+        ("hydra/launcher=jobs", "joblib"),
+        ("k=300,8001", "above the number of training samples"),
+        ("k=2.5", "k=2.5"),
+        ("k=true", "k=True"),
+        ("lam=-1", "lam=-1"),
+        ("lam=nan", "lam=nan"),
+        ("lam=inf", "lam=inf"),
+        ("noise=4", "4% is 0.04"),
+        ("test_noise=[]", "test_noise"),
+        ("seed=-1", "seed=-1"),
+        ("seed=range(1000000)", "100,000 runs at most"),
+        ("data.radius=[0.3,0.1]", "lower end"),
+        ("data.electrode_width=30", "would touch"),
+        ("data.drive_skip=15", "14 at most"),
+        ("data=thorax data.electrodes=8", "fixed mesh"),
+        ("data.train=100000000", "GB of memory"),
+        ("data.train=900000 k=900000", "GB of memory"),
+        ("model=mlp model.epochs=0", "model.epochs=0"),
+        ("model._target_=nowhere.Model", "cannot import _target_ nowhere.Model"),
+        ("model=mean model._target_=collections.Counter", "fit and predict"),
+        ("experiment=kit4", "data.path is needed"),
+        ("reg=é", "cannot read"),
+        ("tikhonov", "key=value"),
+        ("~reg", "reg"),
+        ("--config-dir nowhere", "not a folder"),
+    ],
+)
+def test_bad_settings_stop_before_any_work(eitrbf, words, cause):
+    assert cause in eitrbf("run", "-m", *words.split(), code=2)
+    assert not list(Path().iterdir())
+
+
+_KEYS = st.sampled_from(
+    [
+        "k",
+        "lam",
+        "data",
+        "data.radius",
+        "model",
+        "+x",
+        "~k",
+        "test_noise",
+        "tags",
+        "name",
+        "+model.a",
+        "hydra.x",
+    ]
+)
+
+
+@given(st.lists(st.builds("{}={}".format, _KEYS, st.text("01-.e,[]{}:'\\$() nulk", max_size=7)), max_size=2))
+@example(["k=range(0,1,0)"])
+@example(["name=${x}"])
+@example(["tags={a:{b:1}}"])
+def test_any_words_give_settings_or_a_message(words):
+    try:
+        found = [
+            settings_of(COMPOSER.compose(overrides)[0])[0].seed for overrides in combinations(axes(words))
+        ]
+    except InputError as error:
+        assert str(error)
+    else:
+        assert set(found) == {0}
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs"]), min_size=1).filter(lambda text: text[0] not in "'\"")
+)
+@example("a\\'b\\")
+def test_paths_are_taken_as_typed(text):
+    assert parse(f"runs_dir={text}").value() == text
+
+
+def test_a_folder_that_cannot_be_used(eitrbf):
+    Path("file").touch()
+    assert "file" in eitrbf("run", "data=smoke", "runs_dir=file/runs", code=2)
+    for command in (["export", "--out", "out"], ["ui"]):
+        assert "holds no runs" in eitrbf(*command, code=2)
+    Path("runs").mkdir()
+    Path("runs/mlflow.db").write_text("not a database, but long enough to be looked at" * 9)
+    assert "not a database" in eitrbf("run", "data=smoke", code=2)
+
+
+def test_a_tracking_server_that_is_down(eitrbf, monkeypatch):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{ours.getsockname()[1]}")
+        printed = eitrbf("run", "data=smoke", code=2)
+    assert "does not answer" in printed
+    assert "secret" not in printed

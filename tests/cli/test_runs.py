@@ -1,0 +1,157 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eitrbf import load_model
+from eitrbf.cli.folders import CONF
+from eitrbf.tracking.reading import read_records, search
+
+SCORES = ["reg", "split", "test_noise", "r2", "mse", "mae_std"]
+TINY = [
+    "data=smoke",
+    "data.train=120",
+    "data.test=12",
+    "data.triple=6",
+    "data.shifted_size=6",
+    "data.image_rings=5",
+]
+
+
+def test_the_main_sweep_is_logged_exported_and_not_repeated(eitrbf, smoke):
+    sweep = ["run", "-m", "reg=none,tikhonov,lasso,enet", "data=smoke"]
+    printed = eitrbf(*sweep)
+    assert all(word in printed for word in ("enet", "Constant", "eitrbf ui"))
+    assert "Skipping 4 of 4" in eitrbf(*sweep)
+    assert len(list(Path("runs/cache").glob("centres-*/"))) == 1
+    assert sorted(path.name for path in Path().iterdir()) == ["runs"]
+
+    eitrbf("export", "--out", "out")
+    results = pd.read_csv("out/results.csv")
+    assert len(results) == 4 * 3 * 6
+    assert results.groupby("reg")["lam"].first().dropna().to_dict() == {
+        "tikhonov": 1e-7,
+        "lasso": 1.6,
+        "enet": 0.8,
+    }
+    (row,) = results.query("reg == 'tikhonov' and split == 'test' and test_noise == 0.04").itertuples()
+    images = load_model(row.run_id).predict(smoke.frames("test", 0.04))
+    assert np.mean((images - smoke.splits["test"].images) ** 2) == pytest.approx(row.mse)
+    assert pd.read_csv("out/table1.csv")["Tikhonov"][2] == pytest.approx(row.mse)
+
+    client = eitrbf.store().client
+    logged = client.get_run(row.run_id)
+    assert logged.info.run_name == "tikhonov data=smoke k=50 lam=1e-07"
+    assert (logged.data.params["k"], logged.data.tags["version.numpy"]) == ("50", np.__version__)
+    curve = client.get_metric_history(row.run_id, "test by noise in permille/mse")
+    assert {point.step: point.value for point in curve}[40] == pytest.approx(row.mse)
+    assert {"model.npz", "test.png", "triple.png"} <= {
+        item.path for item in client.list_artifacts(row.run_id)
+    }
+
+    assert "Exported 1 runs" in eitrbf("export", "--out", "one", "--filter", "params.reg = 'lasso'")
+    assert "MLflow" in eitrbf("export", "--out", "none", "--filter", "reg is lasso", code=2)
+    assert "custom" in eitrbf("export", "--out", "none", "--experiment", "tables", code=2)
+
+
+def test_order_does_not_change_scores(eitrbf):
+    tables = []
+    for folder, regs in (("a", "augment,lasso,none"), ("b", "none,lasso,augment")):
+        eitrbf("run", *TINY, f"reg={regs}", "lam=0.01", "noise=0.02", f"runs_dir={folder}")
+        tables.append(eitrbf.results(folder)[SCORES].sort_values(SCORES[:3], ignore_index=True))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_settings_without_effect_make_no_duplicates(eitrbf):
+    eitrbf(
+        "run",
+        *TINY,
+        "reg=none,augment",
+        "lam=1,2",
+        "width=variable",
+        "b=1,2",
+        "noise=0,0.0,0.04",
+        "k=15,null",
+    )
+    eitrbf("run", *TINY, "model=mean", "reg=none,lasso", "k=5,6", "noise=0,0.04")
+    assert eitrbf.results().run_id.nunique() == 4
+    eitrbf("run", *TINY, "model=mean", "force=true")
+    assert eitrbf.results().run_id.nunique() == 5
+
+
+def test_a_fit_that_stops_short_is_marked(eitrbf, monkeypatch):
+    monkeypatch.setattr("eitrbf.models.elastic_net.WORK_LIMIT", 1e4)
+    assert "not converged" in eitrbf("run", *TINY, "reg=lasso", "lam=1e-7")
+    assert not eitrbf.results().converged.any()
+
+
+def test_every_preset_of_the_study_runs_and_every_claim_gets_numbers(eitrbf):
+    eitrbf("run", "experiment=study", *TINY, "k=12")
+    eitrbf("run", "experiment=choose_k", *TINY, "k=4,12,60")
+    eitrbf("export", "--out", "report", "--experiment", "choose_k")
+    presets = {name for record in read_records(eitrbf.store()) for name in record.presets}
+    assert presets == {path.stem for path in CONF.glob("experiment/*.yaml")} - {
+        "leaderboard",
+        "ablation",
+        "kit4",
+        "ktc2023",
+    }
+    figures = {path.name for path in Path("report/figures").iterdir()}
+    assert {
+        "choose_k_against_k.pdf",
+        "tables_noise.png",
+        "cross_noise_images.png",
+        "lambda_path_against_lam.png",
+    } <= figures
+
+    from eitrbf.report.claims import verdicts
+    from eitrbf.report.evidence import Evidence
+    from eitrbf.report.pooling import pool_runs
+
+    assert all(each.findings for each in verdicts(Evidence(pool_runs(read_records(eitrbf.store())))))
+
+
+def test_leaderboard_and_ablation(eitrbf):
+    eitrbf(
+        "run",
+        "experiment=leaderboard",
+        *TINY,
+        "test_noise=[0,0.05]",
+        "model=rbf,noser,rbf_tuned",
+        "reg=augment",
+    )
+    eitrbf("run", "experiment=ablation", *TINY, "test_noise=[0,0.05]", "report=out")
+    board = pd.read_csv("out/leaderboard.csv")
+    assert len(board) == 3
+    assert {"test", "triple", "polygons", "displaced", "fine", "Fit (s)"} <= set(board)
+    assert eitrbf.results().query("experiments == 'ablation'").run_id.nunique() == 9
+    assert Path("out/figures/leaderboard_time.png").exists()
+
+
+def test_a_moved_folder_with_an_awkward_name_keeps_its_pictures(eitrbf):
+    first, second = "é 50% a%20b?,c", "moved 100%41 ü"
+    eitrbf("run", *TINY, "model=mean", f"runs_dir={first}")
+    shutil.move(first, second)
+    eitrbf("run", *TINY, "model=mean", "seed=0,1", f"runs_dir={second}")
+    store = eitrbf.store(second)
+    runs = list(search(store))
+    assert len(runs) == 2
+    assert all(
+        "test.png" in [item.path for item in store.client.list_artifacts(run.info.run_id)] for run in runs
+    )
+    assert [path.name for path in Path().iterdir()] == [second]
+
+
+def test_deleted_runs_and_experiments_are_made_again(eitrbf):
+    eitrbf("run", *TINY, "model=mean")
+    store = eitrbf.store()
+    for delete in (
+        lambda: store.client.delete_run(eitrbf.results().run_id[0]),
+        lambda: store.client.delete_experiment(store.experiment()),
+        lambda: shutil.rmtree("runs/artifacts"),
+    ):
+        delete()
+        assert "Skipping" not in eitrbf("run", *TINY, "model=mean")
+        assert eitrbf.results().run_id.nunique() == 1

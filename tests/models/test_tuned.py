@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from eitrbf import ForwardModel, RBFRegressor, evaluate, ring_with_electrodes, skip_protocol
+from eitrbf.data.painting import paint
+from eitrbf.data.phantoms import PhantomFamily, moved
+from eitrbf.models.network import HiddenLayer
+from eitrbf.models.tuned.channels import Channels
+from eitrbf.models.tuned.estimator import TunedRBF
+from eitrbf.models.tuned.inputs import Inputs
+from eitrbf.models.tuned.shared_readout import SharedReadout
+
+RNG = np.random.default_rng
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"drive_skip": 7}, {"drive_skip": 4, "sense_skip": 4, "rotating": True}]
+)
+@pytest.mark.parametrize(("steps", "mirror"), [(4, False), (0, True), (3, True)])
+def test_moving_a_phantom_permutes_its_channels(arguments, steps, mirror):
+    model = ForwardModel(*ring_with_electrodes(48), skip_protocol(**arguments))
+    channels, phantoms = Channels(model.protocol), PhantomFamily().draw(np.full(4, 2), RNG(0))
+
+    def changes(phantoms):
+        return (model.voltages(paint(phantoms, model.mesh)) - model.voltages(np.ones(9216))) @ channels.merge
+
+    expected = changes(moved(phantoms, 2 * np.pi * steps / 16, mirror))
+    assert np.linalg.norm(
+        channels.moved(changes(phantoms), steps, mirror) - expected
+    ) < 0.05 * np.linalg.norm(expected)
+
+
+def test_reciprocal_pairs_reveal_the_noise_level(smoke, task_of):
+    encoder = Inputs(task_of(smoke), 0.5, read_noise=True, symmetry=True).encoder
+    levels = np.linalg.norm(smoke.frames("test", 0.06) @ encoder.disagreement, axis=1)
+    assert levels.mean() == pytest.approx(0.06, rel=0.03)
+
+
+@pytest.mark.parametrize("turns", [1, 4, 5])
+def test_the_shared_read_out_is_ridge_on_every_turned_copy(turns):
+    rng, k = RNG(0), 6
+    inputs, base = rng.normal(size=(200, turns)), rng.normal(size=(k, turns))
+    targets = np.stack([np.sin(inputs), np.roll(inputs, 1, axis=1) ** 2], axis=2) + rng.normal(
+        size=(200, turns, 2)
+    )
+    layer = HiddenLayer(np.vstack([np.roll(base, step, axis=1) for step in range(turns)]), np.ones(k * turns))
+    readout = SharedReadout(layer, turns)
+    readout.add(inputs[:150], targets[:150])
+    readout.hold_out_the_rest()
+    readout.add(inputs[150:], targets[150:])
+    network, lam, _ = readout.network()
+
+    feature_mean, target_mean = (np.tile(mean, turns) for mean in readout.means)
+    phi = np.vstack([layer(np.roll(inputs, step, axis=1)) for step in range(turns)]) - feature_mean
+    wanted = (
+        np.vstack([np.roll(targets, step, axis=1).reshape(200, -1) for step in range(turns)]) - target_mean
+    )
+    weights = np.linalg.solve(phi.T @ phi + turns * lam * np.eye(k * turns), phi.T @ wanted)
+    np.testing.assert_allclose(network.predict(inputs), phi[:200] @ weights + target_mean, atol=1e-3)
+
+
+def test_it_beats_the_papers_best_even_on_a_small_set(smoke):
+    tuned, augment = (
+        evaluate(model, smoke).scores for model in (TunedRBF(), RBFRegressor(k=50, reg="augment"))
+    )
+    for ours, theirs in zip(tuned, augment, strict=True):
+        assert ours["mse"] < theirs["mse"] / 1.3

@@ -1,0 +1,150 @@
+import csv
+import io
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from eitrbf.experiment.record import Record
+from eitrbf.models.choices import NetworkChoices
+from eitrbf.report import formats
+from eitrbf.report.claims import verdicts
+from eitrbf.report.evidence import Evidence
+from eitrbf.report.export import write_report
+from eitrbf.report.pooling import estimate, labels, pool_runs
+from eitrbf.report.table import Table
+from eitrbf.report.tables import paper_table
+
+LEVELS = [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
+HOSTILE = "=1+1 <script>alert(1)</script> $x^2$ \\input{x} 50% a_b & c|d #é 日本"
+
+
+def run(mse=1e-4, slope=0.0, seed=0, levels=LEVELS, r2=(0.9, 0.8), extra=None, **choices):
+    settings = {"model": "rbf", "data": "paper", "data.train": 8000, "data.shifted": [], "normalize": True}
+    settings |= NetworkChoices(**choices).in_effect(8000) | {"noise": 0.0, "seed": seed, "test_noise": levels}
+    shared = {"mse_std": 0.5, "mae": 0.01, "mae_std": 0.02, "constant_mse": 1e-3, "constant_mae": 0.02}
+    scores = [
+        {"split": split, "test_noise": level, "mse": mse * (1 + slope * level), "r2": value} | shared
+        for split, value in zip(("train", "test"), r2, strict=True)
+        for level in levels
+    ]
+    return Record(
+        settings | (extra or {}), "code", scores, run_id=f"{seed}{choices}", presets={"custom": "command"}
+    )
+
+
+def test_seeds_pool_into_students_interval():
+    values = [1.0, 2.0, 4.0, 4.5]
+    (pool,) = pool_runs(run(mse, seed=seed) for seed, mse in enumerate(values))
+    found = estimate(pool.values("mse", level=0.0))
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
+    figure = paper_table([pool], "mse").rows[0][1]
+    assert (figure.text, figure.interval) == ("2.88 ± 0.500", "[0.246, 5.50]")
+
+
+def test_other_settings_are_never_pooled_and_are_named():
+    pools = pool_runs([run(), run(b=2), run(extra={"data.train": 100}), run(extra={"subset": 5})])
+    assert sorted(labels(pools)) == [
+        "tikhonov b=1 data.train=100",
+        "tikhonov b=1 data.train=8000",
+        "tikhonov b=1 data.train=8000 subset=5",
+        "tikhonov b=2 data.train=8000",
+    ]
+
+
+def test_only_the_newest_code_and_repeat_count():
+    old, repeat = replace(run(9.0, seed=1), code="old"), replace(run(2.0), started=2)
+    (pool,) = pool_runs([repeat, replace(run(1.0), started=1), old])
+    assert pool.values("mse", level=0.0) == {0: 2.0}
+
+
+def test_missing_failed_and_unconverged_cells_say_so():
+    failed = replace(run(reg="lasso"), scores=[], error="boom")
+    pools = pool_runs([run(reg="none", levels=[0.0]), replace(run(), converged=False), failed])
+    table = paper_table(pools, "mse", expect_all=True)
+    assert table.header[1:4] == ["No regularisation", "Tikhonov (not converged)", "Lasso"]
+    assert [cell if isinstance(cell, str) else "" for cell in table.rows[1]] == [
+        "2%",
+        "missing",
+        "",
+        "failed",
+        "missing",
+        "missing",
+    ]
+
+
+def verdict_on(statement, records):
+    return next(each for each in verdicts(Evidence(pool_runs(records))) if statement in each.claim.statement)
+
+
+def test_verdicts_follow_the_numbers():
+    def five(augment, seed=0):
+        return [
+            run(augment if reg == "augment" else 1e-4, seed=seed, reg=reg)
+            for reg in ("none", "tikhonov", "lasso", "enet", "augment")
+        ]
+
+    cases = [five(5e-5), five(2e-4), five(9.8e-5), five(5e-5) + five(1e-4, seed=1), five(5e-5)[1:]]
+    found = [verdict_on("augmented", records).verdict for records in cases]
+    assert found == ["reproduced", "not reproduced", "unclear", "unclear", "unclear"]
+    for scores, expected in [((0.5, 0.8, 0.6), "reproduced"), ((0.5, 0.7, 0.8), "not reproduced")]:
+        curve = [run(reg="none", k=k, r2=(0.9, r2)) for k, r2 in zip((50, 300, 2000), scores, strict=True)]
+        assert verdict_on("picks", curve).verdict == expected
+
+
+def test_robustness_by_being_constant_is_called_so():
+    records = [run(slope=50, reg="none"), run(slope=20), run(9e-4, reg="lasso"), run(1e-4, reg="enet")]
+    found = verdict_on("robust", records)
+    remarks = [finding.text for finding in found.findings if "near that predictor" in finding.text]
+    assert found.verdict == "reproduced"
+    assert [remark.split()[0] for remark in remarks] == ["Lasso"]
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")))
+def test_any_text_stays_in_its_cell(text):
+    table = Table("title", ["a", "b"], [[text, "next"]])
+    (cell, following) = list(csv.reader(io.StringIO(formats.table_csv(table), newline="")))[1]
+    assert cell in (text, f"'{text}")
+    assert following == "next"
+    assert not cell.lstrip().startswith(("=", "+", "-", "@"))
+    assert formats.markdown(table).replace("\\\\", "").replace("\\|", "").count("|") == 9
+    assert formats.latex(table).replace(r"\&", "").count("&") == 2
+
+
+@pytest.fixture(scope="module")
+def hostile_report(tmp_path_factory):
+    def lost(run_id, name):
+        raise FileNotFoundError
+
+    out = tmp_path_factory.mktemp("report")
+    records = [run(k=k, seed=seed, extra={"model": HOSTILE}) for k in range(1, 41) for seed in (0, 1)] + [
+        run()
+    ]
+    write_report(
+        [replace(each, name=HOSTILE, tags={"note": HOSTILE}, presets={HOSTILE: HOSTILE}) for each in records],
+        lost,
+        out,
+    )
+    return out
+
+
+def test_users_text_stays_text_in_html_and_csv(hostile_report):
+    page = (hostile_report / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    with (hostile_report / "results.csv").open(encoding="utf-8") as file:
+        row = next(csv.DictReader(file))
+    assert row["name"] == row["model"] == row["tags.note"] == f"'{HOSTILE}"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(hostile_report):
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
+    done = subprocess.run(
+        command, cwd=hostile_report, capture_output=True, text=True, errors="replace", check=False
+    )
+    assert done.returncode == 0, done.stdout
