@@ -94,8 +94,8 @@ def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
     same_array = args.variable == args.reference_variable and Path(args.reference).samefile(args.frames[0])
     if same_array and len(reference) > reference.frequencies:
         raise InputError(
-            f"{args.reference} holds {len(reference)} frames ({'; '.join(reference.notes)}). Say which is the "
-            "empty tank and which to image, as in --reference-frame 1 --frame 2"
+            f"{args.reference} holds {len(reference)} frames ({'; '.join(reference.notes)}). Say which is "
+            "the empty tank and which to image, as in --reference-frame 1 --frame 2"
         )
     return frames, reference
 

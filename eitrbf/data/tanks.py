@@ -76,7 +76,7 @@ class Tank:
         return relative_change(self.model.voltages(conductivity), empty, disc_frame(self.protocol))
 
     def simulate(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Phantoms (count, 4, 7) and their relative changes (count, M), in tanks that differ from this one."""
+        """Phantoms (count, 4, 7) and their relative changes (count, M), in tanks much like this one."""
         phantoms, expected = tank_phantoms(count, rng), disc_frame(self.protocol)
         changes = np.empty((count, len(self.protocol)), np.float32)
         for rows in progress(row_blocks(count, _PHANTOMS_PER_TANK), "Simulating tanks"):
@@ -132,4 +132,4 @@ def with_noise(
 
 
 def _log_uniform(limits: tuple[float, float], count: int, rng: np.random.Generator) -> np.ndarray:
-    return np.exp(rng.uniform(*np.log(limits), (count, 1)))
+    return np.exp(rng.uniform(np.log(limits[0]), np.log(limits[1]), (count, 1)))

@@ -17,6 +17,7 @@ from eitrbf.models.network import HiddenLayer, Network
 from eitrbf.models.tank_contrast import conductivity
 from eitrbf.threads import row_blocks
 
+_FAINT = 0.04  # The RMS change below which the network has seen too few phantoms.
 _WIDTH = 3.0  # Codes have an RMS length of 1.
 
 
@@ -29,6 +30,12 @@ def components(basis: np.ndarray, values: np.ndarray, alive: np.ndarray, noise: 
         variance = noise[rows] ** 2 + MODEL_ERROR**2 * np.mean(changes**2, axis=1) + 1e-9
         estimates[rows] = (changes @ seen @ axes / (strengths.clip(0) + variance[:, None])) @ axes.T
     return estimates
+
+
+def _boost(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """(n,): faint changes are linear in the image, so they are imaged at a size that the network knows."""
+    size = np.sqrt(np.mean(values**2, axis=1))
+    return np.maximum(_FAINT / (np.maximum(size, noise) + 1e-5), 1)
 
 
 def hidden_layer(centres: np.ndarray) -> HiddenLayer:
@@ -53,10 +60,11 @@ class TankNetwork:
         network = Network(layer, self.weights, -layer(np.zeros((1, length)))[0] @ self.weights)
         triangles = self.places[:, 0].max() + 1
         blend = sparse.csr_array((self.shares, self.places.T), (triangles, sectors * self.weights.shape[1]))
-        estimates = components(self.basis, values, alive, noise)
+        boost = _boost(values, noise)
+        estimates = components(self.basis, values * boost[:, None], alive, noise * boost)
         images = np.empty((len(values), triangles), np.float32)
         for rows in row_blocks(len(values), 500):
             codes = (estimates[rows] @ self.views).transpose(1, 0, 2)
             cells = network.predict(codes.reshape(-1, length)).reshape(len(codes), -1)
-            images[rows] = conductivity(cells @ blend.T)
+            images[rows] = conductivity(cells @ blend.T / boost[rows, None])
         return images

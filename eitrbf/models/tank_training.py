@@ -83,7 +83,7 @@ def _principal_components(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sector_cells() -> tuple[Mesh, np.ndarray]:
-    """The triangles of every sector, which reaches to its neighbours' middles, and each one's weight there."""
+    """The triangles of every sector, which reaches to its neighbours' middles, and their weights."""
     disc = ring_mesh(_CELL_RINGS)
     step = 2 * np.pi / _SECTORS
     closeness = 1 - np.abs(np.arctan2(*disc.centroids.T)) / step

@@ -17,12 +17,13 @@ def for_model(frames: Frames, model: SavedModel, electrode_width: float | None) 
         raise InputError(f"the model is for a {setup['outline']}, not for a circular tank. {advice}")
     if matched is None:
         raise InputError(
-            f"the model is for {setup['electrodes']} electrodes with drive skip {setup['drive_skip']} and sense "
-            f"skip {setup['sense_skip']}, but {frames.source} has another protocol: {frames.protocol}. {advice}"
+            f"the model is for {setup['electrodes']} electrodes with drive skip {setup['drive_skip']} and "
+            f"sense skip {setup['sense_skip']}, but {frames.source} has another protocol. {advice}"
         )
     if electrode_width is not None and not abs(electrode_width / setup["electrode_width"] - 1) < 0.05:
         raise InputError(
-            f"the model is for electrodes {setup['electrode_width']:g}° wide, not {electrode_width:g}°. {advice}"
+            f"the model is for electrodes {setup['electrode_width']:g}° wide, not {electrode_width:g}°. "
+            + advice
         )
     return matched
 

@@ -31,18 +31,22 @@ def save_animation(result: Reconstruction, file: BinaryIO) -> None:
     shown = np.linspace(0, count - 1, min(count, MOST_ANIMATED_FRAMES)).round().astype(int)
     figure, image = _first_frame(result, result.conductivity[shown])
     axes, canvas = image.axes, FigureCanvasAgg(figure)
-    # All but the image and its title is drawn once.
-    axes.set_title("")
+    # Matplotlib takes 20 ms to draw an image, so the disc's pixels are set here and the rest is drawn once.
+    axes.set_title("", fontsize=10, y=1.0)
     canvas.draw()
-    background = canvas.copy_from_bbox(figure.bbox)
+    background, box = canvas.copy_from_bbox(figure.bbox), image.get_window_extent()
+    triangles = rasterise(np.arange(result.conductivity.shape[1])[None], result.mesh, round(box.width))[0]
+    rows, columns = np.nonzero(np.isfinite(triangles))
+    triangles = triangles[rows, columns].astype(int)
+    rows, columns = rows + round(figure.bbox.height - box.y1), columns + round(box.x0)
     pictures: list[Image.Image] = []
     for index in shown:
         canvas.restore_region(background)
-        image.set_data(_pixels(result, index))
         axes.title.set_text(_title(result, index))
-        for artist in (image, axes.title):
-            axes.draw_artist(artist)
-        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        axes.draw_artist(axes.title)
+        pixels = np.asarray(canvas.buffer_rgba())
+        pixels[rows, columns] = image.to_rgba(result.conductivity[index], bytes=True)[triangles]
+        picture = Image.fromarray(pixels).convert("RGB")
         pictures.append(picture.quantize(palette=pictures[0] if pictures else None, dither=Image.Dither.NONE))
     duration = int(np.clip(5000 / len(shown), 60, 700))
     pictures[0].save(
@@ -59,15 +63,16 @@ def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
     # Water is white. Each side has its own span, since resistors end at 0 and conductors do not end.
     above, below = max(scaled_to.max() - 1, _LEAST_SPAN), max(1 - scaled_to.min(), _LEAST_SPAN)
     top = max(1 + above, 1 / max(1 - below, 0.25))
-    scale = TwoSlopeNorm(1, 1 - max(below, min(above, 1)), top)
-    image = axes.imshow(_pixels(result, 0), "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
+    bottom = 1 - max(below, min(above, 1))
+    pixels, scale = rasterise(result.conductivity[:1], result.mesh, _PIXELS)[0], TwoSlopeNorm(1, bottom, top)
+    image = axes.imshow(pixels, "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
     axes.add_patch(Circle((0, 0), 1.008, fill=False, edgecolor="0.4"))
     axes.plot(*(1.03 * result.electrodes.T), "o", color="0.25", markersize=3.5)
     for number, (x, y) in enumerate(1.11 * result.electrodes, 1):
         axes.text(x, y, str(number), ha="center", va="center", fontsize=7)
     axes.set_title(_title(result, 0), fontsize=10, y=1.0)
     bar = figure.colorbar(image, figure.add_axes((0.82, 0.2, 0.03, 0.64)), format="%.3g")
-    bar.set_ticks([*np.linspace(scale.vmin, 1, 3), *np.linspace(1, top, 3)[1:]])
+    bar.set_ticks([*np.linspace(bottom, 1, 3), *np.linspace(1, top, 3)[1:]])
     bar.ax.tick_params(labelsize=8)
     bar.set_label("conductivity relative to the reference", fontsize=9)
     figure.text(
@@ -79,10 +84,6 @@ def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
         fontsize=9,
     )
     return figure, image
-
-
-def _pixels(result: Reconstruction, index: int) -> np.ndarray:
-    return rasterise(result.conductivity[index : index + 1], result.mesh, _PIXELS)[0]
 
 
 def _title(result: Reconstruction, index: int) -> str:

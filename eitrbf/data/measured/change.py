@@ -92,8 +92,9 @@ def _compare(frames: Frames, reference: Frames) -> Change:
     wild = errors > np.maximum(
         12 * row_medians(errors, alive), 0.05 + 0.1 * np.minimum(np.abs(fit.fitted), 1)
     )
-    if wild.any():
+    if wild.any() or not alive.all():
         alive = alive & ~wild
+        alive &= ~(dead_electrodes(protocol, alive) @ _electrodes_used(protocol).T)
         fit = reciprocity.fit(values, alive)
 
     both, both_alive = np.vstack([empty, voltages]), np.vstack([alive.any(axis=0), alive])
@@ -103,10 +104,22 @@ def _compare(frames: Frames, reference: Frames) -> Change:
     return Change(protocol, np.where(alive, values, fit.fitted), alive, level, noise, error, tuple(notes))
 
 
+def dead_electrodes(protocol: Protocol, alive: np.ndarray) -> np.ndarray:
+    """(n, L): those that have lost most of their channels, beyond what the typical electrode has."""
+    used = _electrodes_used(protocol)
+    lost = ~alive @ (used / np.maximum(used.sum(axis=0), 1))
+    return lost > 0.5 + 0.5 * np.median(lost, axis=1, keepdims=True)
+
+
+def _electrodes_used(protocol: Protocol) -> np.ndarray:
+    """(M, L): the electrodes that each value drives or reads."""
+    return (protocol.currents.T[protocol.drive] != 0) | (protocol.sense != 0)
+
+
 def _calibrated(
     frames: Frames, reference: Frames, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Real frames (n, M) and reference (M,) with the signs of `expected`, and the channels (n, M) that work."""
+    """Real frames (n, M) and reference (M,) with the signs of `expected`, and which channels work."""
     voltages, (empty,) = (in_phase(part.voltages, expected) for part in (frames, reference))
     units = channel_units(expected)
     clear = np.abs(expected) > 0.7 * units  # The others may truly be zero, or of either sign.
@@ -127,11 +140,11 @@ def _check_tank(frames: Frames, option: str) -> None:
         raise InputError(
             f"{frames.source} has {frames.frequencies} frequencies. Choose one with --frequency N"
         )
-    scores = likeness(frames.voltages, disc_frame(frames.protocol))
+    scores = likeness(frames.voltages, frames.protocol)
     unlike = frames.first + np.flatnonzero(scores < LEAST_LIKENESS)
     if unlike.size:
         raise InputError(
-            f"{frames.source}: frame {', '.join(map(str, unlike[:10]))} does not look like a circular tank with "
-            f"this pattern (likeness {scores.min():.2f}, where {LEAST_LIKENESS} is needed). Check the wiring "
-            f"and the frequency, or choose other frames with {option}"
+            f"{frames.source}: frame {', '.join(map(str, unlike[:10]))} does not look like a circular "
+            f"tank with this pattern (likeness {scores.min():.2f}, where {LEAST_LIKENESS} is needed). Check "
+            f"the wiring and the frequency, or choose other frames with {option}"
         )

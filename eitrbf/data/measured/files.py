@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -72,7 +72,7 @@ def read_frames(
 
 
 def _paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
-    given = source if isinstance(source, list | tuple) else [source]
+    given: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(path, str | Path) for path in given):
         raise InputError("give the path of a file or folder, a list of paths, or a NumPy array")
     paths = []

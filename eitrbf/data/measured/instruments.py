@@ -77,8 +77,8 @@ def sciospec_frames(text: str) -> Frames:
         or not count == len(drives) <= channels
     ):
         raise InputError(
-            f"its {len(drives)} drives must go once round electrodes 1 to L, for an L from 8 to 64 and within "
-            f"its {channels} channels. The file may be cut short"
+            f"its {len(drives)} drives must go once round electrodes 1 to L, for an L from 8 to 64 and "
+            f"within its {channels} channels. The file may be cut short"
         )
     identity, (source, sink) = np.eye(count), np.array(drives, int).T - 1
     pairs = identity - np.roll(identity, 1, axis=1)

@@ -98,7 +98,7 @@ def _fits(arrangement: Arrangement, patterns: Iterable[Skips]) -> Iterable[_Fit]
     for skips in patterns:
         for order in orders(arrangement.electrodes, skips):
             if order.size == listed.shape[1]:
-                yield _Fit(arrangement, order, likeness(order(sample), order.expected))
+                yield _Fit(arrangement, order, likeness(order(sample), order.protocol))
 
 
 def _best(fits: Iterable[_Fit]) -> _Fit | None:

@@ -1,11 +1,14 @@
 """How much a frame looks like that of a uniform disc. This tells a right reading from a wrong one."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from eitrbf.physics.protocol import Protocol
 
 # Clean tanks reach 0.9, very noisy ones 0.65, and frames in a wrong order about 0.2.
 LEAST_LIKENESS = 0.55
+_RECIPROCAL_LIKENESS = 0.78
 _LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
 
 
@@ -27,24 +30,41 @@ def row_medians(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return np.take_along_axis(ordered, middles, axis=1).mean(axis=1, keepdims=True)
 
 
-def likeness(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """(n,): the correlation of log magnitudes with `expected` (M,), or 0 if the signs do not follow it.
+def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(n,): the correlation of log magnitudes with a uniform disc's, or 0 if the signs do not follow it.
 
-    Unit, sign and phase do not count, nor do missing and dead values.
+    Unit, sign and phase do not count, nor do missing and dead values. An object that fills much of the tank
+    spoils that correlation but not reciprocity, so a frame that matches its reciprocals passes too.
     """
+    expected, partners = _landmarks(protocol)
     sizes = np.abs(frames)
     typical = row_medians(sizes, sizes > 0)
-    kept = sizes > 0.05 * typical
-    counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
-
-    def centred(relative: np.ndarray) -> np.ndarray:
-        logs = np.where(kept, np.log(relative + 0.3), 0)
-        return (logs - logs.sum(axis=1, keepdims=True) / counts) * kept
-
-    seen, ideal = centred(sizes / typical), centred(np.abs(expected) / np.median(np.abs(expected)))
-    correlation = np.vecdot(seen, ideal) / np.sqrt(np.vecdot(seen, seen) * np.vecdot(ideal, ideal) + 1e-12)
+    kept, logs = sizes > 0.05 * typical, np.log(sizes / typical + 0.3)
+    score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
+    if partners is not None:
+        reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
+        score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
     signed = np.abs(_phasor(frames, expected)) > 0.5
-    return correlation * (signed | _one_signed(frames)) * (kept.mean(axis=1) > _LEAST_VALUES)
+    return score * (signed | _one_signed(frames)) * (kept.mean(axis=1) > _LEAST_VALUES)
+
+
+@lru_cache(maxsize=256)
+def _landmarks(protocol: Protocol) -> tuple[np.ndarray, np.ndarray | None]:
+    """A uniform disc's frame, and the place (M,) of each value's reciprocal if all have one."""
+    drives, pairs = (
+        [row.tobytes() for row in rows != 0] for rows in (protocol.currents.T[protocol.drive], protocol.sense)
+    )
+    place = {channel: index for index, channel in enumerate(zip(drives, pairs, strict=True))}
+    partners = np.array([place.get(channel, -1) for channel in zip(pairs, drives, strict=True)])
+    return disc_frame(protocol), partners if partners.min() >= 0 else None
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """(n,), over the kept values of each row."""
+    counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
+    x, y = (np.where(kept, values, 0) for values in (first, second))
+    x, y = ((values - values.sum(axis=1, keepdims=True) / counts) * kept for values in (x, y))
+    return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y) + 1e-12)
 
 
 def in_phase(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -60,4 +80,4 @@ def _phasor(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _one_signed(frames: np.ndarray) -> np.ndarray:
-    return ~((frames.real > 0).any(axis=1) & (frames.real < 0).any(axis=1)) & np.isrealobj(frames)
+    return np.asarray(~((frames.real > 0).any(axis=1) & (frames.real < 0).any(axis=1)) & np.isrealobj(frames))

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from eitrbf.data.measured.likeness import disc_frame
 from eitrbf.physics.protocol import Protocol, skip_protocol
 
 ELECTRODE_COUNTS = range(8, 65)
@@ -22,7 +21,6 @@ class Order:
     size: int
     skips: Skips
     protocol: Protocol
-    expected: np.ndarray  # (M,): the frame of a uniform disc
     places: np.ndarray
     minus: np.ndarray | None = None
 
@@ -56,7 +54,7 @@ def orders(electrodes: int, skips: Skips) -> list[Order]:
 def _drive_by_drive(electrodes: int, skips: Skips) -> Iterator[Order]:
     protocol = skip_protocol(electrodes, *skips)
     drive, pair, count = protocol.drive, protocol.sense.argmax(axis=1), len(protocol)
-    fixed = Order("fixed order", count, skips, protocol, disc_frame(protocol), np.arange(count))
+    fixed = Order("fixed order", count, skips, protocol, np.arange(count))
     yield fixed
     ranks = np.lexsort([(pair - drive) % electrodes, drive]).argsort()
     yield replace(fixed, name="rotating order", places=ranks)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eitrbf.data.measured.change import Change
+from eitrbf.data.measured.change import Change, dead_electrodes
 
 _NO_CHANGE = 1e-4  # Less than the best instruments resolve.
 _NAMED_CHANNELS = 6
@@ -37,9 +37,9 @@ class Quality:
         if self.change.size.max() < _NO_CHANGE:
             return "no change. The frames equal the reference."
         if noise > 0.7:
-            return "poor. The change is mostly noise, so the image may show nothing real."
+            return "mostly noise. The tank may be unchanged, and the image may show nothing real."
         if misfit > max(0.5, 1.5 * noise):
-            return "poor. The image does not explain the data. Check the reference, the wiring and the tank's shape."
+            return "poor. The image does not explain the data. Check the reference, wiring and geometry."
         if noise > 0.25 or np.median(self.change.noise) > 0.05 or (self.change.reciprocity > 0.1).any():
             return "noisy. Trust only large, strong features."
         if self.change.alive.mean() < 0.9:
@@ -59,21 +59,21 @@ class Quality:
             f"Dead channels: {self._dead_channels()}",
         ]
         if change.size.max() >= _NO_CHANGE:
+            size, noise = np.median(change.size), np.median(change.noise)
             lines += [
-                f"Change from the reference: {np.median(change.size):.1%}, with {np.median(change.noise):.2%} noise",
+                f"Change from the reference: {size:.1%}, with {noise:.2%} noise",
                 f"The image explains {max(0, 1 - np.median(self.misfit) ** 2):.0%} of the change "
                 f"(misfit {np.median(self.misfit):.2f})",
             ]
         return [*lines, f"Quality: {self.verdict}"]
 
     def _dead_channels(self) -> str:
-        protocol, dead = self.change.protocol, ~self.change.alive.all(axis=0)
+        protocol, dead = self.change.protocol, np.asarray(~self.change.alive.all(axis=0))
         if not dead.any():
             return "none"
         driven, read = protocol.currents.T[protocol.drive] != 0, protocol.sense != 0
-        uses = driven | read
-        electrodes = dead @ uses.astype(float) > 0.8 * uses.sum(axis=0)
-        others = np.flatnonzero(dead & ~uses[:, electrodes].any(axis=1))
+        electrodes = dead_electrodes(protocol, self.change.alive).sum(axis=0) > 0
+        others = np.flatnonzero(dead & ~(driven | read)[:, electrodes].any(axis=1))
         names = [f"electrode {_numbers(electrodes, ', ')}"] * bool(electrodes.any())
         names += [
             f"drive {_numbers(driven[m], '-')} pair {_numbers(read[m], '-')}"
