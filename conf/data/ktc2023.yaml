@@ -3,6 +3,7 @@ kind: ktc2023
 name: ktc2023
 path: ???  # The folder that holds evaluation_datasets/ or TrainingData/.
 levels: [1, 2, 3, 4, 5, 6, 7]
-train: 40000  # Simulated phantoms.
+train: 40000  # Simulated scenes.
 centres: 3000  # Of each level's RBF network.
-steps: 3000  # Of each Markov chain that refines the network's image.
+fits: 500  # Of shapes to each target, in the search that follows the network.
+first_dropped: 1  # Where a level's missing electrodes begin. Only the training layout has data for others.

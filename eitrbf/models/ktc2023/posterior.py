@@ -1,0 +1,60 @@
+"""Scenes that explain an observation: a random search for the posterior's modes, then draws from them."""
+
+import numpy as np
+from scipy.special import softmax
+
+from eitrbf.data.ktc2023.shapes import EMPTY, Scene
+from eitrbf.data.ktc2023.tank import Tank
+from eitrbf.models.ktc2023.fit import Fit, fit_scene
+from eitrbf.models.ktc2023.moves import Moves, read_objects, untangled
+from eitrbf.models.ktc2023.network import THRESHOLD
+from eitrbf.models.ktc2023.whitening import Observation
+
+_SAME_PLACE = 0.07  # Fits with the same labels and styles are one mode if all centres are this near.
+_TEMPERATURE = 2.0  # Evidence is divided by this, because the model of the errors is itself rough.
+
+
+def first_fit(tank: Tank, observation: Observation, chances: np.ndarray) -> Fit:
+    """The fit that starts from the objects in the network's image."""
+    return fit_scene(tank, observation, untangled(read_objects(chances, THRESHOLD)) or EMPTY)
+
+
+def find_modes(
+    tank: Tank, observation: Observation, chances: np.ndarray, first: Fit, fits: int, rng: np.random.Generator
+) -> list[Fit]:
+    """The distinct results of `fits` tries, best first. Each try changes one of the better ones so far."""
+    modes, moves = [first], Moves(tank, observation, chances, rng)
+    for _ in range(fits):
+        # By rank, as the evidence of rough fits differs by far more than it says about their promise.
+        parent = modes[min(int(rng.pareto(1) * 2), len(modes) - 1)]
+        start = untangled(moves.propose(parent))
+        if start is not None:
+            fit = fit_scene(tank, observation, start)
+            twins = [mode for mode in modes if _same(mode.scene, fit.scene)]
+            if all(twin.log_evidence < fit.log_evidence for twin in twins):
+                modes = [mode for mode in modes if mode not in twins] + [fit]
+                modes.sort(key=lambda mode: -mode.log_evidence)
+    return modes
+
+
+def draw_scenes(
+    tank: Tank, observation: Observation, modes: list[Fit], count: int, rng: np.random.Generator
+) -> list[Scene]:
+    """Rough draws from the posterior: a mode is fitted again with fresh noise on the data and the prior."""
+    shares = softmax([mode.log_evidence / _TEMPERATURE for mode in modes])
+    scenes = []
+    for index in np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count):
+        mode = modes[index]
+        noisy = Observation(
+            observation.values + rng.standard_normal(len(observation.values)), observation.design
+        )
+        scenes.append(fit_scene(tank, noisy, mode.scene, rng.standard_normal(mode.scene.values.size)).scene)
+    return scenes
+
+
+def _same(first: Scene, second: Scene) -> bool:
+    if len(first) != len(second):
+        return False
+    alike = (first.labels[:, None] == second.labels) & (first.styles[:, None] == second.styles)
+    near = np.abs(first.centres[:, None] - second.centres) < _SAME_PLACE
+    return bool((alike & near).any(axis=1).all())

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from matplotlib.path import Path
+
+from eitrbf.data.ktc2023.files import level_mask, read_reference
+from eitrbf.data.ktc2023.holdout import resistance_model
+from eitrbf.data.ktc2023.instrument import MEANS, NAMES, SPREADS, Instrument, calibrate, misfit, symmetric
+from eitrbf.data.ktc2023.scattering import Scattering
+from eitrbf.data.ktc2023.shapes import LOG_CONTRAST, METAL, PLASTIC, disc, draw_scene, pixel_centres
+
+CENTRING = np.eye(32) - 1 / 32
+
+
+@pytest.fixture(scope="module")
+def scene():
+    discs = disc(PLASTIC, 2, -0.4 + 0.3j, 0.25) + disc(METAL, 2, 0.3 - 0.4j, 0.3)
+    return discs.with_values(
+        discs.values + 0.02 * np.random.default_rng(0).standard_normal(discs.values.shape)
+    )
+
+
+def relative_error(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def inside(outline, points):
+    polygon = Path(np.column_stack([outline.real, outline.imag]))
+    return polygon.contains_points(np.column_stack([points.real, points.imag]))
+
+
+def test_levels_keep_the_published_numbers_of_values():
+    assert [level_mask(level).sum() for level in range(1, 8)] == [2356, 1624, 1404, 1200, 1012, 630, 513]
+
+
+def test_boundary_elements_agree_with_finite_elements(tank, scene):
+    model = resistance_model(128, 5.625, np.zeros(32), 1e-5)
+    conductivity = np.ones((2, len(model.mesh.triangles)))
+    for outline, sign, values in zip(scene.outlines, (1, -1), scene.values, strict=True):
+        conductivity[1, inside(outline, model.mesh.centroids @ [1, 1j])] = np.exp(sign * values[LOG_CONTRAST])
+    empty, filled = model.voltages(conductivity).reshape(2, 32, 32)
+    assert relative_error(CENTRING @ tank.resistance @ CENTRING, empty) < 0.025
+    change = symmetric(Scattering(tank, scene).change)
+    assert relative_error(CENTRING @ change @ CENTRING, filled - empty) < 0.025
+
+
+def test_a_small_object_acts_as_a_dipole(tank):
+    radius, centre, beta = 0.01, 0.5 + 0.2j, 0.99 / 1.01
+    dipole = 2 * beta * np.pi * radius**2 * tank.sensitivity(np.array([centre]))[0]
+    assert relative_error(Scattering(tank, disc(METAL, 0, centre, radius)).change, dipole) < 1e-3
+
+
+def test_derivatives_match_finite_differences(tank, scene):
+    scattering = Scattering(tank, scene)
+    steps = 1e-6 * np.eye(scene.values.size).reshape(-1, *scene.values.shape)
+    for step, derivative in zip(steps, scattering.derivatives(), strict=True):
+        moved = Scattering(tank, scene.with_values(scene.values + step))
+        assert relative_error(derivative, (moved.change - scattering.change) / 1e-6) < 0.01
+
+
+def test_masks_fill_the_outlines(scene):
+    for mask, outline in zip(scene.masks(128), scene.outlines, strict=True):
+        assert np.mean((mask.ravel() > 0.5) != inside(outline, pixel_centres(128).ravel())) < 1e-3
+    assert scene.masks(128)[0, :64, :64].sum() > 0.99 * scene.masks(128)[0].sum()  # Plastic is top left.
+
+
+def test_drawn_objects_stay_apart_and_inside():
+    rng = np.random.default_rng(0)
+    for scene in (draw_scene(rng) for _ in range(50)):
+        assert (np.abs(scene.outlines) < 1).all()
+        for one, outline in enumerate(scene.outlines):
+            assert not inside(outline, scene.without(one).outlines.ravel()).any()
+
+
+def test_calibration_recovers_an_instrument():
+    true = Instrument(MEANS + SPREADS * np.random.default_rng(0).uniform(-1, 1, len(MEANS)))
+    found = calibrate(true.empty_frame)
+    assert relative_error(found.response, true.response) < 0.005
+    for name in ("gains", "shifts"):
+        assert np.corrcoef(found.settings[name == NAMES], true[name])[0, 1] > 0.9
+
+
+def test_calibration_explains_the_real_empty_tank(outside_data):
+    reference = read_reference(outside_data / "ktc2023/TrainingData/ref.mat")
+    assert misfit(calibrate(reference), reference) < 0.004
