@@ -1,16 +1,41 @@
-"""Threads for Numba kernels, which release the GIL."""
+"""Numba kernels that release the GIL, and the threads that run them."""
 
 import os
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numba
 from threadpoolctl import ThreadpoolController
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+from eitrbf.fingerprint import digest, file_digest
+
+
+def _compiler(**options: Any) -> Callable[[Any], Any]:
+    def compile_lazily(function: Any) -> Any:
+        # Numba's cache watches only the kernel's own file. With this in its name, an edit to a helper
+        # or constant that the file imports also compiles it anew.
+        function.__qualname__ += f"_{_imports_digest(function.__code__.co_filename)}"
+        return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+
+    return compile_lazily
+
+
+@cache
+def _imports_digest(file: str) -> str:
+    modules = re.findall(
+        r"^from eitrbf\.([\w.]+) import", Path(file).read_text(encoding="utf-8"), re.MULTILINE
+    )
+    paths = [Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py") for module in modules]
+    return digest([file_digest(path) for path in paths if path.exists()])[:8]
+
+
+kernel = _compiler()
 # For sums that should vectorise. NaN and infinity keep their meaning.
-fast_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz"})
 
 
 def thread_count() -> int:

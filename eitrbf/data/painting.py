@@ -12,7 +12,7 @@ def paint(phantoms: np.ndarray, mesh: Mesh) -> np.ndarray:
     """(n, inclusions, 7) -> (n, E): the mean conductivity over each triangle."""
     images = np.empty((len(phantoms), len(mesh.triangles)))
     circles = np.vstack([mesh.centroids.T, reach(mesh)]).copy()
-    phantoms = np.require(phantoms, float, "CW")
+    phantoms = np.require(phantoms, float, ["C", "W"])
 
     def paint_rows(rows: slice) -> None:
         _paint(phantoms[rows], mesh.corners, mesh.areas, circles, images[rows])

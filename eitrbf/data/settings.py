@@ -83,7 +83,7 @@ class SimulatedData(Setup):
     @property
     def sizes(self) -> dict[str, int]:
         """Phantoms in each split."""
-        shifted: dict[str, int] = {name: self.shifted_size for name in self.shifted}
+        shifted: dict[str, int] = dict.fromkeys(self.shifted, self.shifted_size)
         return {"train": self.train, "test": self.test, "triple": self.triple} | shifted
 
     @property

@@ -40,7 +40,11 @@ def simulate_split(data: SimulatedData, geometry: Geometry, split: str, seed: in
         if split == "displaced":
             voltages = _displaced_voltages(geometry, phantoms, rng)
         elif split == "contact":
-            factors = np.exp(rng.uniform(*np.log(CONTACT_FACTORS), (len(phantoms), data.electrodes)))
+            factors = np.exp(
+                rng.uniform(
+                    np.log(CONTACT_FACTORS[0]), np.log(CONTACT_FACTORS[1]), (len(phantoms), data.electrodes)
+                )
+            )
             voltages = phantom_voltages(model, phantoms, data.contact_impedance * factors)
         else:
             voltages = phantom_voltages(model, phantoms)

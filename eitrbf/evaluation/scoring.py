@@ -29,7 +29,7 @@ def score(
         # Inclusions cover far less than half of the body, so the median is the background.
         backgrounds = np.median(truths[:BLOCK], axis=1)
         single = (split.phantoms[: len(backgrounds), :, A] > 0).sum(axis=1) == 1
-        sums = defaultdict(list)
+        sums: dict[float, list] = defaultdict(list)
         steps = dataset.noisy_blocks(name, levels, subset, BLOCK)
         for block, level, frames in progress(
             steps, f"Scoring {name}", len(levels) * -(-len(truths) // BLOCK)

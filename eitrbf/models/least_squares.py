@@ -39,7 +39,7 @@ class Triangle:
 
 
 def triangularise(batches: Batches, intercept: bool) -> Triangle:
-    r = projected = np.empty(0)
+    r = projected = np.empty((0, 0))
     for features, targets in batches:
         # A first column of ones centres all the others; without an intercept it is left out below.
         block = np.empty((len(features), intercept + features.shape[1]), order="F")

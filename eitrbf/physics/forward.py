@@ -79,7 +79,7 @@ class ForwardModel:
         self, batch: np.ndarray, impedance: np.ndarray, voltages: np.ndarray, factor: np.ndarray
     ) -> None:
         # Read-only and writable arrays are different types to Numba; one type means one compilation.
-        batch, impedance = (np.require(array, requirements="CW") for array in (batch, impedance))
+        batch, impedance = (np.require(array, requirements=["C", "W"]) for array in (batch, impedance))
         multifrontal.solve(self._plan, batch, impedance, self._readout, voltages, factor)
         if not np.isfinite(voltages).all():
             raise InputError("the conductivities and contact impedances span too many orders of magnitude")

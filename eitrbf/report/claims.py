@@ -61,7 +61,8 @@ def widths_alike(runs: Evidence, auto: bool) -> Findings:
                 _r2(runs.one(reg, width=width, noise=noise, levels=[noise]), level=noise)
                 for width in ("fixed", "variable")
             )
-            what = f"{NAMES[reg]} at {noise:.0%} noise: test R² is {shown(fixed)} fixed, {shown(variable)} variable; the gap"
+            scores = f"test R² is {shown(fixed)} fixed, {shown(variable)} variable"
+            what = f"{NAMES[reg]} at {noise:.0%} noise: {scores}; the gap"
             yield judge(what, paired(lambda a, b: abs(a - b), fixed, variable), 0.05, 0.1)
 
 

@@ -101,11 +101,12 @@ def _stacked(text: str, width: int) -> str:
 
 def _tex(text: str) -> str:
     def escaped(character: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", character)
+        parts = unicodedata.normalize("NFD", character)
+        base, mark = parts[0], parts[1:]
         if character in _LATEX or " " <= character <= "~":
             return _LATEX.get(character, character)
-        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _LATEX_ACCENTS:
-            return f"\\{_LATEX_ACCENTS[marks[0]]}{{{base}}}"
+        if base.isascii() and base.isalpha() and mark in _LATEX_ACCENTS:
+            return f"\\{_LATEX_ACCENTS[mark]}{{{base}}}"
         return f"(U+{ord(character):04X})"  # pdfLaTeX would stop at it.
 
     return "".join(map(escaped, " ".join(unicodedata.normalize("NFC", text).split())))

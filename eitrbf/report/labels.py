@@ -25,7 +25,8 @@ def varying(all_settings: Sequence[Flat]) -> list[str]:
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:
     # A model's name accounts for its arguments, and a data set's for its own.
     owner = name.partition(".")[0] if "." in name else None
-    present, by_kind = defaultdict(set), defaultdict(set)
+    present: dict[object, set] = defaultdict(set)
+    by_kind: dict[object, set] = defaultdict(set)
     for settings in all_settings:
         if name in settings:
             present[settings.get(owner or "")].add(setting_text(settings[name]))

@@ -35,8 +35,8 @@ _PUBLISHED = {
 }
 
 
-def published(metric: str, reg: str, level: float) -> float | None:
-    return _PUBLISHED[metric][reg][LEVELS.index(level)] / 1e4 if level in LEVELS else None
+def published(metric: str, reg: str, level: float) -> float:
+    return _PUBLISHED[metric][reg][LEVELS.index(level)] / 1e4
 
 
 def is_paper_network(settings: Mapping[str, Any]) -> bool:

@@ -20,7 +20,7 @@ def _triangle_at_pixels(mesh: Mesh, size: int) -> np.ndarray:
     low, high = mesh.nodes.min(axis=0), mesh.nodes.max(axis=0)
     steps = ((np.arange(size) + 0.5) / size - 0.5) * (high - low).max()
     x, y = np.meshgrid((low[0] + high[0]) / 2 + steps, (low[1] + high[1]) / 2 - steps)
-    return Triangulation(mesh.nodes[:, 0], mesh.nodes[:, 1], mesh.triangles).get_trifinder()(x, y)
+    return np.asarray(Triangulation(mesh.nodes[:, 0], mesh.nodes[:, 1], mesh.triangles).get_trifinder()(x, y))
 
 
 def rasterise(images: np.ndarray, mesh: Mesh, size: int = 128) -> np.ndarray:
@@ -50,7 +50,7 @@ def draw_gallery(gallery: Gallery) -> Figure:
         mosaic, colours, _scale(gallery, mosaic), extent=(0, columns, rows, 0), interpolation="none"
     )
     axes.set_axis_off()
-    text = {"fontsize": 9, "parse_math": False}
+    text: dict = {"fontsize": 9, "parse_math": False}
     for row, label in enumerate(gallery.rows):
         axes.text(-0.05, row + 0.5, label, ha="right", va="center", **text)
     for column, label in enumerate(gallery.columns):

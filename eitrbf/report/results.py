@@ -22,8 +22,16 @@ def results_csv(records: Sequence[Record]) -> str:
 
 
 def _about(record: Record) -> dict[str, object]:
-    about = {"run_id": record.run_id, "name": record.name, "converged": record.converged, **record.facts}
+    about = {
+        "run_id": record.run_id,
+        "name": record.name,
+        "converged": record.converged,
+        "lam_auto": False,
+        **record.facts,
+    }
     about |= {name: value for name, value in record.settings.items() if name != "test_noise"}
+    if about.get("lam") == "auto":  # The column stays numeric.
+        about |= {"lam": record.facts.get("fit/lam"), "lam_auto": True}
     about |= {"code": record.code, "experiments": " ".join(sorted(record.presets))}
     about |= {f"tags.{name}": value for name, value in record.tags.items()}
     return {

@@ -155,3 +155,11 @@ def test_deleted_runs_and_experiments_are_made_again(eitrbf):
         delete()
         assert "Skipping" not in eitrbf("run", *TINY, "model=mean")
         assert eitrbf.results().run_id.nunique() == 1
+
+
+def test_auto_exports_the_lambda_that_it_chose(eitrbf):
+    eitrbf("run", *TINY, "lam=auto")
+    (chosen,) = eitrbf.results().lam.unique()
+    eitrbf("run", *TINY, f"lam={chosen}")
+    automatic, given = (rows.mse.to_numpy() for _, rows in eitrbf.results().groupby("lam_auto"))
+    np.testing.assert_array_equal(automatic, given)

@@ -23,7 +23,7 @@ class Channels:
         self.merge = np.zeros((len(quads), len(first)))
         self.merge[np.arange(len(quads)), channel] = signs / np.sqrt(np.bincount(channel))[channel]
 
-    def moved(self, values: np.ndarray, steps: int, mirror: bool = False) -> np.ndarray:
+    def moved(self, values: np.ndarray, steps: int, mirror: int = 0) -> np.ndarray:
         """Merged values (..., R) once the body is mirrored if asked, then turned by so many electrodes."""
         keys, signs = self._keys(((-1 if mirror else 1) * self._quads + steps) % self.electrodes)
         result = np.empty_like(values)

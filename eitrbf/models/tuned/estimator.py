@@ -89,7 +89,9 @@ class TunedRBF(Reconstructor):
 
             def some_sectors(noisy: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 kept = rng.permutation(len(noisy) * turns)[: len(noisy) * _SECTORS_PER_FRAME]
-                return sector_inputs(first, noisy, turns, level_weight)[kept], np.vstack(cells)[kept, None]
+                return sector_inputs(first, noisy, turns, level_weight)[kept], cells.reshape(
+                    -1, 1, cells.shape[2]
+                )[kept]
 
             readout = SharedReadout(layer(kmeans(codes, k, rng), codes), 1)
             second = self._stage("second", readout, inputs, sectors.cells, some_sectors, rng)

@@ -34,9 +34,8 @@ class Inputs:
         values = task.instrument.scaled(task.exact[:_MOST_SAMPLES]) @ merge
         mean = np.mean([channels.moved(values.mean(axis=0), *move) for move in moves], axis=0)
         scatter = (values - mean).T @ (values - mean) / len(values)
-        variances, axes = np.linalg.eigh(
-            sum(channels.moved(channels.moved(scatter, *m).T, *m) for m in moves) / len(moves)
-        )
+        scatter = np.mean([channels.moved(channels.moved(scatter, *move).T, *move) for move in moves], axis=0)
+        variances, axes = np.linalg.eigh(scatter)
         least = max(_LEAST_NOISE, min(task.test_noise))
         kept = variances > min(0.03 * least**2, variances[-1] / 1e3)
         variances, axes = variances[kept][::-1], axes[:, kept][:, ::-1]

@@ -67,9 +67,9 @@ class SharedReadout:
         for waves, block in zip(self.waves, blocks, strict=True):
             block = block.reshape(len(waves), len(feature_mean), len(waves), -1).astype(np.float32)
             weights += np.einsum("ag,akbp,bh->gkhp", waves, block, waves, optimize=True)
-        weights = weights.reshape(len(self.layer.centres), -1)
-        intercept = np.tile(target_mean, self.turns) - np.tile(feature_mean, self.turns) @ weights
-        return Network(self.layer, weights, intercept), float(best), float(least)
+        matrix = weights.reshape(len(self.layer.centres), -1)
+        intercept = np.tile(target_mean, self.turns) - np.tile(feature_mean, self.turns) @ matrix
+        return Network(self.layer, matrix, intercept), float(best), float(least)
 
     def _moments(self) -> list[Moments]:
         return [

@@ -1,0 +1,1 @@
+"""Times eitrbf beside its peers. Run `python -m benchmarks` with nothing else running."""

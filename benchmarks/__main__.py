@@ -1,0 +1,21 @@
+import argparse
+import platform
+
+from benchmarks import commands, forward, network
+from eitrbf.threads import thread_count
+
+USUAL = {"forward": forward.lines, "network": network.lines, "commands": commands.lines}
+LONG = {"study": commands.study, "scale": commands.scale, "many_runs": commands.many_runs}
+
+parser = argparse.ArgumentParser(
+    "python -m benchmarks", description="Prints a Markdown table of times and ratios."
+)
+parser.add_argument("groups", nargs="*", help=f"default: {' '.join(USUAL)}; longer: {' '.join(LONG)}")
+groups = parser.parse_args().groups or list(USUAL)
+if unknown := set(groups) - set(USUAL | LONG):
+    parser.error(f"unknown groups: {' '.join(sorted(unknown))}")
+print(f"{platform.platform()}, Python {platform.python_version()}, {thread_count()} threads\n")
+print("| Work | Ours | Peer | Ratio | Note |\n|---|---|---|---|---|")
+for group in groups:
+    for line in (USUAL | LONG)[group]():
+        print(line, flush=True)

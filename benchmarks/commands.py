@@ -1,0 +1,70 @@
+"""Whole commands, as a user waits for them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.forward import pyeit_seconds_per_phantom
+from benchmarks.timing import Line, command
+from eitrbf import simulate
+
+SWEEP = ("run", "-m", "reg=none,tikhonov,lasso,enet")
+
+
+def _line(work: str, folder: Path, *words: object, **options: object) -> Line:
+    seconds, memory = command(folder, *words, **options)
+    return Line(work, seconds, note=memory)
+
+
+def lines() -> Iterator[Line]:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        fresh = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+        yield _line("The four-run sweep, compiling the kernels", folder, *SWEEP, "runs_dir=first", env=fresh)
+        seconds, memory = command(folder, *SWEEP, env=fresh)
+        data_alone = 11_000 * pyeit_seconds_per_phantom()
+        yield Line(
+            "The four-run sweep from an empty `runs/`", seconds, "pyEIT, the data alone", data_alone, memory
+        )
+        yield _line("The same sweep again", folder, *SWEEP)
+        yield _line("`run --help`", folder, "run", "--help")
+        yield _line("A mistyped setting", folder, "run", "reg=ridge", code=2)
+        yield _line("`export` of the four runs", folder, "export", "--out", "report")
+
+        dataset = simulate("data=smoke", "data.test=1000", "data.rings=32", "data.electrode_width=10")
+        np.save(folder / "empty.npy", dataset.geometry.reference)
+        np.save(folder / "one.npy", dataset.splits["test"].voltages[0])
+        np.save(folder / "many.npy", dataset.splits["test"].voltages)
+        options = ("--reference", "empty.npy", "--out", "images")
+        yield _line("The first `reconstruct`", folder, "reconstruct", "one.npy", *options)
+        yield _line("A later `reconstruct`", folder, "reconstruct", "one.npy", *options)
+        yield _line(
+            "`reconstruct` of 1000 frames, with the animation", folder, "reconstruct", "many.npy", *options
+        )
+
+
+def study() -> Iterator[Line]:
+    with TemporaryDirectory() as name:
+        yield _line("`experiment=study`, with its report", Path(name), "run", "experiment=study")
+
+
+def scale() -> Iterator[Line]:
+    for phantoms, k in ((55_000, 4000), (110_000, 4000), (1_000_000, 1000)):
+        sizes = [
+            f"data.{split}={phantoms * share // 11}"
+            for split, share in (("train", 8), ("test", 2), ("triple", 1))
+        ]
+        with TemporaryDirectory() as name:
+            yield _line(f"One run, {phantoms:,} phantoms, k = {k}", Path(name), "run", f"k={k}", *sizes)
+
+
+def many_runs() -> Iterator[Line]:
+    tiny = ("data=smoke", "data.train=100", "data.test=10", "data.triple=10", "data.image_rings=4", "k=10")
+    sweep = ("run", *tiny, "lam=range(1,401)", "seed=range(5)")
+    with TemporaryDirectory() as name:
+        yield _line("2000 tiny runs, with joblib", Path(name), *sweep, "hydra/launcher=joblib")
+        yield _line("The same 2000 again", Path(name), *sweep)
+        yield _line("`export` of 2000 runs", Path(name), "export", "--out", "report")
