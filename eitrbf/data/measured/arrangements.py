@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from eitrbf.data.measured.orders import ELECTRODE_COUNTS, frame_sizes
+from eitrbf.data.measured.orders import ELECTRODE_COUNTS
 
 _MOST_LABELS = 6
 
@@ -17,6 +17,7 @@ class Arrangement:
     electrodes: int
     notes: tuple[str, ...]
     rank: tuple[int, ...]  # Of several that fit, the lowest is the plainest reading.
+    is_plain: bool  # False where the sizes may fit by chance, as those of one long list do.
 
 
 def arrangements(array: np.ndarray, is_complex: bool | None) -> Iterator[Arrangement]:
@@ -24,24 +25,34 @@ def arrangements(array: np.ndarray, is_complex: bool | None) -> Iterator[Arrange
     for table, trimmed in _tables(array):
         for lines, way in ((table, "row"), (table.T, "column")):
             for values, parts, effort in _complex_readings(lines, way, is_complex):
-                for electrodes in ELECTRODE_COUNTS:
-                    for size in frame_sizes(electrodes):
-                        width = values.shape[1]
-                        in_blocks = width in (electrodes, size // electrodes) or len(values) == 1
-                        if width == size or (in_blocks and values.size % size == 0):
-                            rank = (width != size, table.size, effort)
-                            yield Arrangement(values.reshape(-1, size), electrodes, trimmed + parts, rank)
+                for electrodes, size in _frame_sizes(*values.shape):
+                    is_split = values.shape[1] != size
+                    is_plain = effort < 2 and (len(values) > 1 or not is_split)
+                    rank = (is_split, table.size, effort)
+                    yield Arrangement(values.reshape(-1, size), electrodes, trimmed + parts, rank, is_plain)
+
+
+def _frame_sizes(rows: int, width: int) -> Iterator[tuple[int, int]]:
+    """Electrodes and values a frame, where a row is a frame, one drive or pair of it, or all frames."""
+    for electrodes in ELECTRODE_COUNTS:
+        # A drive has a value for every pair, or lacks the two, three or four that touch it.
+        for pairs in (electrodes, electrodes - 2, electrodes - 3, electrodes - 4):
+            size = electrodes * pairs
+            if (width in (size, electrodes, pairs) or rows == 1) and rows * width % size == 0:
+                yield electrodes, size
 
 
 def _tables(array: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[str, ...]]]:
     """The array as tables, with and without the rows and columns that may be labels."""
+    if not array.size:
+        return
     if array.ndim == 3:
         yield array.reshape(len(array), -1), ()
         yield array.reshape(-1, array.shape[2]), ()
         return
     table = np.atleast_2d(array)
     columns = table.shape[1]
-    for top in range(_labels(table.T) + 1):
+    for top in range(min(_labels(table.T), 2) + 1):
         body = table[top:]
         for left, right in product(range(_labels(body) + 1), range(_labels(body[:, ::-1]) + 1)):
             if left + right < columns:
@@ -65,9 +76,10 @@ def _labels(table: np.ndarray) -> int:
         return bool(counts or (whole and values.real.min() >= 0 and values.real.max() <= 64))
 
     flags = [is_label(column) for column in table.T[: _MOST_LABELS + 1]]
-    if all(flags) and len(flags) <= _MOST_LABELS:  # Labels of nothing: these are small whole readings.
-        return 0
-    return [*flags[:_MOST_LABELS], False].index(False)
+    if not all(flags):
+        return flags.index(False)
+    # Readings can be small whole numbers, or the same in every frame. A narrow table of those has no labels.
+    return 2 if len(flags) > _MOST_LABELS else 0
 
 
 def _complex_readings(

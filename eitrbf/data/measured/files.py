@@ -133,8 +133,10 @@ def _at_frequency(frames: Frames, frequency: int | None) -> Frames:
 
 def _selected(frames: Frames, options: _Options) -> Frames:
     option, count = f"{options.option_prefix}frame", len(frames)
-    span = re.fullmatch(r"(\d{1,9})?(:)?(\d{1,9})?", options.frame or ":")
-    first, last = (int(span[1] or 1), int(span[3] or (count if span[2] else span[1]))) if span else (0, 0)
+    span = re.fullmatch(r"(\d{1,9})?(:)?(\d{1,9})?", ":" if options.frame is None else options.frame)
+    first, last = (
+        (int(span[1] or 1), int(span[3] or (count if span[2] else span[1]))) if span and span[0] else (0, 0)
+    )
     if not 1 <= first <= last <= count:
         raise InputError(
             f"{option} must be a number or a range such as 2:5, from 1 to {count}: {frames.source} holds "

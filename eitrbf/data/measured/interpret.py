@@ -2,24 +2,35 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from eitrbf.data.measured.arrangements import Arrangement, arrangements
 from eitrbf.data.measured.frames import Frames
-from eitrbf.data.measured.likeness import LEAST_LIKENESS, disc_frame, likeness
+from eitrbf.data.measured.likeness import LEAST_LIKENESS, departure, disc_frame, likeness
 from eitrbf.data.measured.orders import Order, Skips, orders, usual_skips
 from eitrbf.errors import InputError
 from eitrbf.physics.protocol import Protocol, skip_protocol
 
 _SAMPLED_FRAMES = 12
+_MOST_CANDIDATES = 40
 
 
 @dataclass(frozen=True)
 class _Fit:
     arrangement: Arrangement
     order: Order
-    scores: np.ndarray  # The likeness of a sample of the frames.
+    sample: np.ndarray  # A few of the frames, in the protocol's order.
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return likeness(self.sample, self.order.protocol)
+
+    @cached_property
+    def departure(self) -> float:
+        return float(np.median(departure(self.sample, self.order.protocol)))
 
     @property
     def score(self) -> float:
@@ -34,25 +45,19 @@ def interpret(array: np.ndarray, skips: Skips, is_complex: bool | None) -> Frame
     """Frames, perhaps still complex, from the reading of `array` that looks most like a tank."""
     array = np.squeeze(_measurable(array))
     shape = " × ".join(map(str, array.shape or (1,)))
-    if array.ndim > 3 or (array.ndim == 3 and array.shape[0] == array.shape[2]):
+    if array.ndim > 3 or (array.ndim == 3 and len(array) == array.shape[2]):
         raise InputError(
             f"it is unclear which axis of {shape} values counts the frames. Save one frame a row"
         )
-    candidates = list(arrangements(array, is_complex)) if array.size else []
+    candidates = sorted(arrangements(array, is_complex), key=attrgetter("rank"))[:_MOST_CANDIDATES]
     best = _best(fit for candidate in candidates for fit in _fits(candidate, [skips]))
-    # Another pattern can look a little like the one asked for, so it is ruled out even after a fit.
-    rival = _best(
-        fit
-        for candidate in ([best.arrangement] if best and best.fits else candidates)
-        for fit in _fits(candidate, usual_skips(candidate.electrodes))
-    )
-    if rival and rival.score > 0.8 and (not best or 1 - rival.score < (1 - best.score) / 2):
+    if rival := _other_pattern(best, candidates):
         drive, sense = rival.order.skips
         raise InputError(
             f"its values do not follow {_pattern(skips)} but look like {_pattern((drive, sense))}. "
             f"If they are, pass --drive-skip {drive} --sense-skip {sense}"
         )
-    if not best or not any(candidate.rank[0] == 0 or best.fits for candidate in candidates):
+    if not best or not (best.fits or any(candidate.is_plain for candidate in candidates)):
         raise InputError(
             f"its {shape} values do not make whole frames of a tank. With 16 electrodes a frame has 208 or "
             "256 values (8 electrodes: 40 or 64; 32: 928 or 1024). Check that the file is complete, and "
@@ -98,7 +103,7 @@ def _fits(arrangement: Arrangement, patterns: Iterable[Skips]) -> Iterable[_Fit]
     for skips in patterns:
         for order in orders(arrangement.electrodes, skips):
             if order.size == listed.shape[1]:
-                yield _Fit(arrangement, order, likeness(order(sample), order.protocol))
+                yield _Fit(arrangement, order, order(sample))
 
 
 def _best(fits: Iterable[_Fit]) -> _Fit | None:
@@ -108,6 +113,25 @@ def _best(fits: Iterable[_Fit]) -> _Fit | None:
     close = [fit for fit in fits if fit.score >= bar]
     # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
     return min(close, key=lambda fit: (fit.arrangement.rank, -round(fit.score, 6)), default=None)
+
+
+def _other_pattern(best: _Fit | None, candidates: list[Arrangement]) -> _Fit | None:
+    """A usual pattern that suits the values much better. Correlation alone cannot tell like patterns apart.
+
+    Objects can hide the difference, but the empty tank shows it, and no image is made without that.
+    """
+    if best is None or not best.fits:
+        likely, bar = candidates[:3], 0.45  # Refused anyway, so this only improves the message.
+    elif best.arrangement.electrodes != candidates[0].electrodes:
+        likely, bar = candidates[:1], 0.2  # Half of a ring's values can look like a smaller ring.
+    elif best.departure > 0.12:
+        likely, bar = [best.arrangement], min(0.2, 0.4 * best.departure)
+    else:
+        return None
+    fits = (fit for candidate in likely for fit in _fits(candidate, usual_skips(candidate.electrodes)))
+    close = [fit for fit in fits if fit.order.minus is None and fit.departure < bar and fit.fits]
+    rival = min(close, key=attrgetter("departure"), default=None)
+    return None if best and rival and rival.order.skips == best.order.skips else rival
 
 
 def _pattern(skips: Skips) -> str:

@@ -41,11 +41,31 @@ def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     typical = row_medians(sizes, sizes > 0)
     kept, logs = sizes > 0.05 * typical, np.log(sizes / typical + 0.3)
     score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
+    if expected.min() < 0:  # Where a pattern has both signs, they say more than the magnitudes do.
+        by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
+        score = np.where(_one_signed(frames), score, by_sign)
     if partners is not None:
         reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
         score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
     signed = np.abs(_phasor(frames, expected)) > 0.5
     return score * (signed | _one_signed(frames)) * (kept.mean(axis=1) > _LEAST_VALUES)
+
+
+def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(n,): the RMS difference from a uniform disc's frame, on a signed logarithmic scale."""
+    expected, sizes = _landmarks(protocol)[0], np.abs(frames)
+    kept = sizes > 0
+    seen, ideal = _signed_logs(frames, expected, row_medians(sizes, kept))
+    errors = np.where(kept, seen - ideal, 0)
+    return np.sqrt((np.vecdot(errors, errors) + ~kept.any(axis=1)) / np.maximum(kept.sum(axis=1), 1))
+
+
+def _signed_logs(
+    frames: np.ndarray, expected: np.ndarray, typical: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return np.arcsinh(in_phase(frames, expected) / typical), np.arcsinh(
+        expected / np.median(np.abs(expected))
+    )
 
 
 @lru_cache(maxsize=256)

@@ -29,11 +29,6 @@ class Order:
         return listed[:, self.places] - (0 if self.minus is None else listed[:, self.minus])
 
 
-def frame_sizes(electrodes: int) -> set[int]:
-    """A drive has a value for every pair, or lacks the two, three or four that touch it."""
-    return {electrodes * (electrodes - dropped) for dropped in (0, 2, 3, 4)}
-
-
 def usual_skips(electrodes: int) -> list[Skips]:
     return [(drive, sense) for drive in range(electrodes // 2) for sense in {0, drive}]
 

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +13,11 @@ from eitrbf.errors import InputError
 
 Cell = float | complex | str  # An empty string is an empty cell.
 _DELIMITERS = ";\t, |"
-_MISSING = {"na", "n/a", "#n/a", "null", "none", "-"}
+_SHEET_ERRORS = r"#N/A|#DIV/0!|#VALUE!|#NUM!|#REF!"
+_MISSING = re.compile(rf"n/?a|null|none|{_SHEET_ERRORS}", re.IGNORECASE)
+_COMMENT = re.compile(rf"\s*(?!{_SHEET_ERRORS})[#%]")
+# (0.5), 0.5- and 1,234.5 are no labels, so a column of them must not be passed over.
+_FORMATTED = re.compile(r"\(\d+(\.\d+|,\d{3,})\)|[\d.,]+-|-?\d{1,3}([,.\s']\d{3})+[.,]\d+")
 
 
 def decoded(data: bytes) -> str:
@@ -22,10 +28,7 @@ def decoded(data: bytes) -> str:
 def text_table(text: str) -> np.ndarray:
     if "\0" in text:
         raise InputError("it is not text. Save it as CSV, XLSX, MAT, NPY or NPZ, with that ending")
-    lines = [
-        "" if line.lstrip().startswith(("#", "%")) and "#N/A" not in line else line
-        for line in text.splitlines()
-    ]
+    lines = ["" if _COMMENT.match(line) else line for line in text.splitlines()]
     filled = [line[:4000] for line in lines if line.strip()]
     sample = filled[:: len(filled) // 20 + 1]
 
@@ -33,7 +36,9 @@ def text_table(text: str) -> np.ndarray:
         cells = [cell for line in sample for cell in _split(line, delimiter)]
         return sum(len("".join(cell.split())) for cell in cells if not isinstance(_cell(cell), str))
 
-    delimiter = max(_DELIMITERS, key=explained)
+    # A comma or space may stand inside a number. A semicolon or tab between digits cannot.
+    certain = [mark for mark in ";\t" if any(re.search(rf"\d{mark}-?\d", line) for line in sample[-2:])]
+    delimiter = max(certain or _DELIMITERS, key=explained)
     numbers = [
         cell for line in sample for cell in _split(line, delimiter) if not isinstance(_cell(cell), str)
     ]
@@ -48,10 +53,10 @@ def text_table(text: str) -> np.ndarray:
 def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         line = " ".join(line.split())
-    # Quoting is rare, and the csv module refuses the long fields that a wrong delimiter leaves.
-    if '"' in line:
+    try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return line.split(delimiter)
+    except csv.Error as error:
+        raise InputError(f"it is not a table of numbers ({error})") from error
 
 
 def _cell(value: object) -> Cell:
@@ -67,7 +72,7 @@ def _cell(value: object) -> Cell:
             return complex(number.replace("i", "j").replace(" ", "").replace("+-", "-"))
         except ValueError:
             pass
-    return np.nan if text.lower() in _MISSING else text
+    return np.nan if _MISSING.fullmatch(text) else text
 
 
 def cell_table(lines: Iterable[Sequence[object]]) -> np.ndarray:
@@ -92,10 +97,10 @@ def cell_table(lines: Iterable[Sequence[object]]) -> np.ndarray:
     words = ~numeric & (cells != "")
     body, columns = _body(numeric, words)
     for index, (number, row) in list(enumerate(rows.items()))[body]:
-        if words[index, columns].any():
-            word = cells[index, columns][words[index, columns]][0]
+        beside = (word for word in cells[index, words[index]] if _FORMATTED.fullmatch(word))
+        if word := next(chain(cells[index, columns[words[index, columns]]], beside), None):
             raise InputError(
-                f"line {number} has {_quoted(word)} among the numbers. Write NaN for a lost value"
+                f"line {number} has {_quoted(word)} among the numbers. Write plain numbers, or NaN"
             )
         if len(row) <= columns[-1]:
             raise InputError(f"line {number} has {len(row)} cells, and others have {columns[-1] + 1}")

@@ -1,0 +1,71 @@
+"""Real measurements from several laboratories."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.io import loadmat
+
+from eitrbf import InputError, read_frames, reconstruct
+from eitrbf.data.cache import Cache
+from eitrbf.data.measured.settings import Kit4Data
+from eitrbf.experiment import kit4
+
+
+@pytest.fixture
+def files(outside_data):
+    return outside_data / "user_files"
+
+
+@pytest.fixture
+def image(tank_runs):
+    return partial(reconstruct, runs_dir=tank_runs)
+
+
+def test_kit4(outside_data, monkeypatch):
+    monkeypatch.setattr(kit4, "_METHODS", ("rbf", "noser"))
+    overall = kit4.run(Kit4Data(path=str(outside_data / "kit4")), 0, Cache()).scores[-1]
+    assert overall["found"] == 1
+    assert overall["dice"] > overall["dice_noser"]
+
+
+def test_resistive_objects(lab, files, image):
+    matlab = files / "matlab_256/iirc_data_2006.mat"
+    for frames, reference, place in [
+        (files / "sciospec_16/target.eit", files / "sciospec_16/reference.eit", (0.23, 0.46)),
+        (read_frames(matlab, "v_rotate"), read_frames(matlab, "v_reference"), (0.20, 0.44)),
+        (files / "one_row/Vobj.csv", files / "one_row/v_ref.csv", (0, 0)),
+        (files / "one_row/Vobj1.csv", files / "one_row/v_ref.csv", (0, 0)),
+    ]:
+        result = image(frames, reference)
+        np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), place, atol=0.07)
+        assert result.quality.verdict == "good."
+
+
+def test_complex_columns(lab, files, image):
+    path = files / "complex_columns/metal_at_1_plastic_at_5.csv"
+    result = image(read_frames(path, frame=2), read_frames(path, frame=1))
+    for sign, electrode in ((1, 1), (-1, 5)):
+        place = lab.centre(result.mesh, result.conductivity[0], sign)
+        assert (result.electrodes @ place).argmax() + 1 == electrode
+
+
+@pytest.mark.parametrize("folder", ["drive_per_line", "drive_per_column_xlsx"])
+def test_noisy_files_are_imaged_and_called_noisy(files, image, folder):
+    summary = image(*sorted((files / folder).iterdir())).summary()
+    assert summary.count("rotating order") == 2 and "Quality: noisy" in summary
+
+
+def test_layouts(files, outside_data):
+    path = files / "one_column/PhantomA.txt"
+    np.testing.assert_array_equal(read_frames(path).voltages, [np.loadtxt(path)])
+
+    path = files / "sciospec_32_multifrequency/frame.eit"
+    assert read_frames(path).voltages.shape == (10, 928)
+    with pytest.raises(InputError, match="--frequency"):
+        reconstruct(path, path)
+
+    path = outside_data / "ktc2023/TrainingData/data1.mat"
+    frames = read_frames(path)
+    np.testing.assert_array_equal(frames.voltages[0, :28], loadmat(path)["Uel"][3:31, 0])
+    assert not frames.clockwise

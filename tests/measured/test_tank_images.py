@@ -1,0 +1,191 @@
+"""Images of simulated tanks, with the faults of real instruments."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from eitrbf import InputError, read_frames, reconstruct, ring_mesh, skip_protocol
+from eitrbf.data.cache import Cache
+from eitrbf.data.geometry import Geometry
+from eitrbf.data.measured.change import compare
+from eitrbf.data.settings import Setup
+from eitrbf.experiment.reconstruct import image_tank
+from eitrbf.models.baselines.calibration import Calibration
+from eitrbf.models.baselines.linear import LinearInverse
+from eitrbf.models.saved import SavedModel
+
+
+@pytest.fixture
+def image(tank_runs):
+    return partial(reconstruct, runs_dir=tank_runs)
+
+
+@pytest.fixture
+def both(lab):
+    return lab.frame(lab.PLASTIC, lab.METAL)
+
+
+def assert_shows_both(lab, result, within=0.06):
+    for sign, place in ((-1, lab.PLASTIC[:2]), (1, lab.METAL[:2])):
+        assert np.linalg.norm(lab.centre(result.mesh, result.conductivity[0], sign) - place) < within
+
+
+def noisy(frame, level, seed=0):
+    return frame * np.random.default_rng(seed).normal(1, level, frame.shape)
+
+
+def test_the_network_is_sharper_than_noser(lab, image, both):
+    errors = {}
+    for method in ("rbf", "noser"):
+        result = image(noisy(both, 0.002), lab.frame(), method=method)
+        assert_shows_both(lab, result)
+        truth = np.ones(len(result.mesh.triangles))
+        for (x, y, radius, _), value in ((lab.PLASTIC, 0), (lab.METAL, 4)):
+            truth[np.hypot(*(result.mesh.centroids - (x, y)).T) < radius] = value
+        errors[method] = (result.conductivity[0] - truth) ** 2 @ result.mesh.areas
+        assert result.quality.verdict == "good."
+    assert errors["rbf"] < errors["noser"] / 3
+
+
+def test_an_empty_tank_gives_an_empty_image(lab, image):
+    np.testing.assert_allclose(image(lab.frame(), lab.frame()).conductivity, 1, atol=1e-4)
+    result = image(noisy(lab.frame(), 0.005), noisy(lab.frame(), 0.005, seed=1))
+    np.testing.assert_allclose(result.conductivity, 1, atol=0.05)
+    assert result.quality.verdict.startswith("mostly noise")
+
+
+@pytest.mark.parametrize("conductivity", [0.98, 1.02])
+def test_a_faint_object(lab, image, conductivity):
+    result = image(lab.frame((0.4, 0.3, 0.2, conductivity)), lab.frame())
+    place = lab.centre(result.mesh, result.conductivity[0], np.sign(conductivity - 1))
+    np.testing.assert_allclose(place, (0.4, 0.3), atol=0.05)
+    assert 0.01 < np.abs(result.conductivity - 1).max() < 0.05
+
+
+def test_unit_sign_phase_and_order_do_not_matter(lab, image, both):
+    clean = image(both, lab.frame()).conductivity
+    objects, flipped = (lab.PLASTIC, lab.METAL), np.where(np.arange(208) % 13 == 12, -1, 1)
+    for frame, empty in [
+        (-1000 * both, lab.frame()),
+        (both * np.exp(2j), lab.frame(start=0, driven=True) * 1e-6),
+        (both * flipped, lab.frame() * flipped),
+        (lab.frame(*objects, start=2, step=-1), lab.frame(start=2, step=-1)),
+    ]:
+        np.testing.assert_allclose(image(frame, empty).conductivity, clean, atol=5e-3)
+
+
+def test_channel_gains_cancel_and_show_as_reciprocity_error(lab, image, both):
+    result = image(noisy(both, 0.05), noisy(lab.frame(), 0.05))
+    assert_shows_both(lab, result)
+    square = np.zeros((16, 16))
+    square[np.abs((np.subtract.outer(range(16), range(16)) + 8) % 16 - 8) > 1] = noisy(lab.frame(), 0.05)
+    error = np.linalg.norm(square - square.T) / np.linalg.norm(square)
+    assert result.quality.change.reciprocity[0] == pytest.approx(error, rel=1e-4)
+
+
+def test_an_overall_factor_is_reported_or_imaged(lab, image):
+    saltier = lab.frame() / 1.25
+    assert "0.8 times the reference" in image(saltier, lab.frame()).summary()
+    np.testing.assert_allclose(image(saltier, lab.frame(), same_gain=True).conductivity, 1.25, rtol=1e-3)
+
+
+def test_counter_clockwise_mirrors_the_image(lab, image, both):
+    result = image(both, lab.frame(), clockwise=False)
+    np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), (-0.45, 0.3), atol=0.05)
+    assert result.electrodes[1, 0] < 0
+
+
+@pytest.mark.parametrize("fault", [0.0, np.nan, 9.9e37, 3.0])
+@pytest.mark.parametrize("in_reference", [False, True])
+def test_a_dead_channel_is_named_and_left_out(lab, image, both, fault, in_reference):
+    pair = [both, lab.frame()]
+    pair[in_reference][5] = fault
+    result = image(*pair)
+    assert_shows_both(lab, result)
+    assert "drive 1-2 pair 8-9" in result.summary()
+
+
+def test_a_dead_electrode(lab, image, both):
+    protocol = skip_protocol()
+    touching = (protocol.sense[:, 14] != 0) | (protocol.currents[14, protocol.drive] != 0)
+    result = image(np.where(touching, noisy(1e-3 * both, 1), both), lab.frame())
+    assert_shows_both(lab, result, within=0.1)
+    assert "52 of 208, left out (electrode 15)" in result.summary()
+
+
+def test_noise_is_measured_and_stated(lab, image, both):
+    result = image(noisy(both, 0.1), lab.frame())
+    assert_shows_both(lab, result, within=0.15)
+    assert result.quality.change.noise[0] == pytest.approx(0.09, rel=0.3)
+    assert result.quality.verdict.startswith("noisy")
+
+
+def test_frames_do_not_affect_each_other(lab, image, both):
+    series = np.array([both, noisy(both, 0.05), lab.frame()])
+    series[1, 7] = np.nan
+    alone = [image(frame, lab.frame()).conductivity[0] for frame in series]
+    np.testing.assert_allclose(image(series, lab.frame()).conductivity, alone, atol=5e-3)
+
+
+@pytest.mark.parametrize("setup", [{"electrodes": 8}, {"skip": 7}])
+def test_other_rings_and_patterns(lab, setup):
+    frames, empty = (
+        read_frames(lab.frame(*objects, **setup), drive_skip=setup.get("skip", 0))
+        for objects in ([lab.PLASTIC], [])
+    )
+    result = image_tank(frames, empty, "rbf", Cache(), phantoms=1200)
+    np.testing.assert_allclose(
+        lab.centre(result.mesh, result.conductivity[0], -1), lab.PLASTIC[:2], atol=0.08
+    )
+
+
+def test_mismatches_are_refused(lab, image, both, tmp_path):
+    (tmp_path / "a.eit").write_text(lab.sciospec(gains=(1, 2)))
+    for frames, reference, options, message in [
+        (lab.frame(electrodes=8), lab.frame(), {}, "same electrodes and pattern"),
+        (both, np.array([lab.frame(), both]), {}, "--reference-frame"),
+        (np.array([both, both, 0 * both]), lab.frame(), {}, "frame 3 does not look like"),
+        (tmp_path / "a.eit", lab.frame(), {}, "--frequency"),
+        (both, lab.frame(), {"electrode_width": 25}, "in degrees"),
+        (both, lab.frame(), {"electrode_width": np.nan}, "finite"),
+        (both, lab.frame(), {"method": "nosr"}, "noser"),
+        (both, lab.frame(), {"model": "abc"}, "load_model"),
+        (None, lab.frame(), {}, "path of a file"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            image(frames, reference, **options)
+
+
+def test_a_steady_reference_is_averaged(lab, both):
+    repeats = noisy(np.tile(lab.frame(), (25, 1)), 0.01)
+    assert compare(read_frames(both), read_frames(repeats)).noise[0] < 0.003
+
+
+def linear_model(normalize=False, **choices):
+    """One damped Gauss-Newton step from the simulated empty tank."""
+    geometry = Geometry(Setup(rings=12, **choices))
+    simulator, scale = geometry.simulator, np.linalg.norm(geometry.reference) if normalize else 1
+    jacobian = simulator.jacobian(np.ones(576)) / scale
+    gram = jacobian @ jacobian.T
+    matrix = np.linalg.solve(gram + 1e-2 * gram.trace() / len(gram) * np.eye(len(gram)), jacobian)
+    predictor = LinearInverse(
+        geometry.reference / scale, matrix, Calibration(0.04, 0.04) if normalize else Calibration(1, 1)
+    )
+    setup = geometry.setup.model_dump()
+    return SavedModel(predictor, ring_mesh(12), geometry.protocol, geometry.reference, normalize, setup)
+
+
+@pytest.mark.parametrize("choices", [{}, {"normalize": True, "rotating": True}])
+def test_a_model_of_absolute_frames(lab, image, both, choices):
+    model = linear_model(**choices)
+    assert_shows_both(lab, image(-50 * both, lab.frame(), model=model), within=0.12)
+    np.testing.assert_allclose(image(lab.frame(), lab.frame(), model=model).conductivity, 1, atol=1e-6)
+
+
+def test_a_model_of_another_tank_is_refused(lab, image, both):
+    for choices in ({"electrodes": 8}, {"drive_skip": 2, "sense_skip": 2}):
+        with pytest.raises(InputError, match="another protocol"):
+            image(both, lab.frame(), model=linear_model(**choices))
+    with pytest.raises(InputError, match="wide"):
+        image(both, lab.frame(), model=linear_model(), electrode_width=10)
