@@ -14,7 +14,9 @@ _EPSILON = np.finfo(float).eps
 # Rounding in the Gram matrix is about ε × its trace. A λ this many times larger drowns it.
 _SAFE_MARGIN = 1e4
 _SEARCH_OUTPUTS = 100  # A sparse fit pays for each output, so its search looks at no more, evenly spread.
-_LEAST_GAIN = 0.01  # The search for λ ends once a whole decade lowers the error by less than this share.
+# A search ends once a whole decade of λ lowers the error by less than this share. Tikhonov's steps are
+# cheap, so it crosses such a plateau until the error has clearly risen.
+_LEAST_GAIN, _CLEAR_RISE = 0.01, 1.03
 
 # λ -> (λ₁, λ₂) of the loss ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖².
 Penalties = Callable[[float], tuple[float, float]]
@@ -78,8 +80,8 @@ def lambda_path(
     for exponent in np.floor(np.log10(top)) - np.arange(0, 12.5, 0.5):
         lam = float(f"{10**exponent:.0e}")
         if is_sparse:
-            # With a tenth of the usual work, so that the λ chosen is well within a full fit's reach.
-            fit = elastic_net(moments, *penalties(lam), start=weights, work_share=0.1 / step)
+            # With a third of the usual work, so that the λ chosen is well within a full fit's reach.
+            fit = elastic_net(moments, *penalties(lam), start=weights, work_share=1 / 3 / step)
             if errors and not fit.converged:
                 break
             weights = fit.weights
@@ -87,6 +89,8 @@ def lambda_path(
             weights = moments.ridge(lam)
         errors[lam] = scored.mean_squared_error(weights)
         so_far = list(errors.values())
-        if len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2]):
+        rising = so_far[-1] > _CLEAR_RISE * min(so_far)
+        flat = len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2])
+        if flat and (is_sparse or rising):
             break
     return errors

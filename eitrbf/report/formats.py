@@ -32,18 +32,19 @@ _LATEX_ACCENTS = {
     "\u030c": "v",
     "\u0327": "c",
 }
-_LINES_PER_PAGE = 50
+_LINES_PER_PAGE = 42
 
 
-def _lines(table: Table) -> list[list[str]]:
-    """The rows as text. Intervals go on a line of their own, which keeps a table narrow."""
-    lines = []
-    for row in table.rows:
-        lines.append([cell if isinstance(cell, str) else cell.text for cell in row])
-        intervals = ["" if isinstance(cell, str) else cell.interval for cell in row]
-        if any(intervals):
-            lines.append(intervals)
-    return lines
+def _lines(table: Table, *, stack_spreads: bool = False) -> list[list[str]]:
+    """The rows as text. Intervals, and ± if asked, go on lines of their own, which keeps a table narrow."""
+
+    def parts(cell: Cell) -> list[str]:
+        if isinstance(cell, str):
+            return [cell, "", ""]
+        mean, _, spread = cell.text.partition(" ") if stack_spreads else (cell.text, "", "")
+        return [mean, spread, cell.interval]
+
+    return [list(line) for row in table.rows for line in zip(*map(parts, row), strict=True) if any(line)]
 
 
 def plain_text(table: Table) -> str:
@@ -71,9 +72,9 @@ def markdown(table: Table) -> str:
 
 def latex(table: Table) -> str:
     """Table environments that need no package. A long table is cut into pages."""
-    lines, pages = _lines(table), []
+    lines, pages = _lines(table, stack_spreads=len(table.header) > 4), []
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    size = r"\small" if sum(widths) < 55 else r"\scriptsize" if sum(widths) < 85 else r"\tiny"
+    size = r"\small" if sum(widths) < 68 else r"\scriptsize" if sum(widths) < 90 else r"\tiny"
     header = [_stacked(name, max(width, 8)) for name, width in zip(table.header, widths, strict=True)]
     for start in range(0, len(lines), _LINES_PER_PAGE):
         rows = [[f"{{{_tex(text)}}}" for text in line] for line in lines[start : start + _LINES_PER_PAGE]]
@@ -81,7 +82,7 @@ def latex(table: Table) -> str:
         parts = [
             r"\begin{table}[htbp]",
             rf"\caption{{{caption}}}\smallskip",
-            rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}",
+            rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}\renewcommand{{\arraystretch}}{{1.15}}",
             rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             r"\hline",
             " & ".join(header) + r" \\ \hline",

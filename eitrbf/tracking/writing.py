@@ -19,6 +19,7 @@ from eitrbf.tracking.provenance import provenance
 from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, search
 from eitrbf.tracking.store import Store, store_errors
 
+BY_NOISE = " by noise in permille"  # MLflow's steps are whole numbers.
 _HEADLINE = ("r2", "mse", "mae", "dice")
 _LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
 _COMPARABLE_PICTURES = ("test", "triple")
@@ -86,7 +87,7 @@ def _metrics(record: Record) -> list[Metric]:
             if level is None or name in _HEADLINE:
                 headline[f"{split}/{name}"].append(value)
             if level is not None:
-                points.append((f"{split} by noise in permille/{name}", value, round(1000 * level)))
+                points.append((f"{split}{BY_NOISE}/{name}", value, round(1000 * level)))
     points += [(name, fmean(values), 0) for name, values in headline.items()]
     now = int(1000 * time.time())
     return [Metric(_safe(name), float(value), now, step) for name, value, step in points]
