@@ -9,7 +9,7 @@ from eitrbf.data.ktc2023.layout import LEVELS
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--targets", type=int, default=12, help="for each level")
+    parser.add_argument("--targets", type=int, default=6, help="for each level")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     write_holdout(arguments.folder, LEVELS, arguments.targets, arguments.seed)

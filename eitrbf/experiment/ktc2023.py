@@ -87,10 +87,12 @@ def run(data: KtcData, seed: int, cache: Cache) -> Result:
 
 
 def _read(found: LevelFiles, first_dropped: int) -> _Level:
-    kept, reference = files.level_mask(found.level, first_dropped), files.read_reference(found.reference)
+    kept = files.level_mask(found.level, first_dropped)
+    reference = files.read_reference(found.reference, kept)
     differences = {
-        number: files.read_target(path, kept) - reference for number, path in found.targets.items()
+        number: files.read_difference(path, reference, kept) for number, path in found.targets.items()
     }
+    kept = np.isfinite(np.sum(list(differences.values()), axis=0))
     truths = {number: files.read_truth(path) for number, path in found.truths.items()}
     return _Level(found.level, kept, reference, differences, truths)
 

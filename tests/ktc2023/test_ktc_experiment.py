@@ -6,6 +6,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from eitrbf.data.cache import Cache
+from eitrbf.data.ktc2023.files import level_mask
 from eitrbf.data.ktc2023.settings import KtcData
 from eitrbf.errors import InputError
 from eitrbf.evaluation.ktc_score import ktc_score
@@ -69,6 +70,12 @@ def changed(name, change):
     return edit
 
 
+def test_a_dead_channel_and_a_masked_reference_are_left_out(copy):
+    alive = level_mask(7) & (np.arange(2356) % 31 != 20)
+    changed("Uelref", lambda frame: np.where(alive[:, None], frame, np.nan))(copy / FRAMES / "ref.mat")
+    assert run_small(copy).scores[0]["score"] > 2.4
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
@@ -80,11 +87,11 @@ def changed(name, change):
         (f"{FRAMES}/data1.mat", lambda path: savemat(path, {"U": 1}), "has no variable Uel"),
         (f"{FRAMES}/data2.mat", changed("Uel", lambda frame: frame[1:]), "column of 2356 values"),
         (f"{FRAMES}/data2.mat", changed("Uel", lambda frame: frame * np.nan), "513 of the values"),
-        (f"{FRAMES}/data2.mat", changed("Inj", np.negative), "not the patterns of KTC2023"),
-        (f"{FRAMES}/ref.mat", changed("Uelref", lambda frame: frame * np.nan), "calibration needs every"),
-        (f"{FRAMES}/ref.mat", changed("Uelref", np.flipud), "ref.mat: Uelref is not the empty"),
-        (f"{FRAMES}/ref.mat", changed("Uelref", lambda frame: 1000 * frame), "in volts"),
-        (f"{FRAMES}/ref.mat", changed("Uelref", np.zeros_like), "Uelref is not the empty"),
+        (f"{FRAMES}/data2.mat", changed("Uel", np.negative), "unit, sign and order"),
+        (f"{FRAMES}/ref.mat", changed("Injref", np.negative), "not the patterns of KTC2023"),
+        (f"{FRAMES}/ref.mat", changed("Uelref", lambda frame: frame * np.nan), "Uelref holds NaN"),
+        (f"{FRAMES}/ref.mat", changed("Uelref", lambda frame: 4 * frame), "ref.mat: Uelref is not the empty"),
+        (f"{FRAMES}/ref.mat", changed("Uelref", np.zeros_like), "Uelref is all zero"),
         ("GroundTruths/level_7/1_true.mat", changed("truth", lambda truth: truth + 3), "classes 0, 1 and 2"),
     ],
 )

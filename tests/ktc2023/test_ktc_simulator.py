@@ -80,5 +80,5 @@ def test_calibration_recovers_an_instrument():
 
 
 def test_calibration_explains_the_real_empty_tank(outside_data):
-    reference = read_reference(outside_data / "ktc2023/TrainingData/ref.mat")
+    reference = read_reference(outside_data / "ktc2023/TrainingData/ref.mat", level_mask(1))
     assert misfit(calibrate(reference), reference) < 0.004

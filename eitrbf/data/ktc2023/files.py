@@ -11,6 +11,7 @@ from eitrbf.data.ktc2023.tank import ELECTRODES
 from eitrbf.errors import InputError
 
 SIDE = 256  # Of a segmentation, in pixels.
+_MOST_MISSING = 0.15  # Share of a level's values that a frame may lack: enough for a dead channel.
 
 # Electrodes count from 0 here. Every second one drives: first to its neighbour, then to four fixed sinks.
 _DRIVING = range(0, ELECTRODES, 2)
@@ -29,22 +30,24 @@ def level_mask(level: int, first: int = 0) -> np.ndarray:
     return np.outer(~CURRENTS[:, dropped].any(axis=1), ~SENSE[dropped].any(axis=0)).ravel()
 
 
-def read_reference(path: Path) -> np.ndarray:
-    """(2356,): the empty tank."""
-    frame = _read_frame(path, "Uelref", "Injref")
-    if not np.isfinite(frame).all():
-        raise InputError(f"{path}: Uelref holds NaN or infinity, but calibration needs every value")
-    return frame
+def read_reference(path: Path, kept: np.ndarray) -> np.ndarray:
+    """(2356,): the empty tank, which must hold most of the values that the mask `kept` picks."""
+    frame, currents, sense = _read(path, "Uelref", "Injref", "Mpat")
+    if not (np.array_equal(np.sign(currents), CURRENTS.T) and np.array_equal(sense, SENSE)):
+        raise InputError(f"{path}: Injref and Mpat are not the patterns of KTC2023")
+    return _checked(frame, kept, f"{path}: Uelref")
 
 
-def read_target(path: Path, kept: np.ndarray) -> np.ndarray:
-    """(2356,), with NaN outside the mask `kept`, whatever the file holds there."""
-    frame = _read_frame(path, "Uel", "Inj")
-    if missing := (~np.isfinite(frame[kept])).sum():
+def read_difference(path: Path, reference: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """(2356,): a target's frame minus `reference`. It is NaN outside `kept`, whatever the file holds."""
+    frame = _checked(_read(path, "Uel")[0], kept, f"{path}: Uel")
+    difference = np.where(kept, frame - reference, np.nan)
+    known = np.isfinite(difference)
+    if not 0.2 < frame[known] @ reference[known] / (reference[known] @ reference[known]) < 5:
         raise InputError(
-            f"{path}: Uel holds NaN or infinity for {missing} of the values that its level keeps"
+            f"{path}: Uel is unlike the empty tank's frame; are its unit, sign and order the same?"
         )
-    return np.where(kept, frame, np.nan)
+    return difference
 
 
 def read_truth(path: Path) -> np.ndarray:
@@ -61,13 +64,17 @@ def segmentation_file(segmentation: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def _read_frame(path: Path, voltages: str, currents: str) -> np.ndarray:
-    frame, injected, sense = _read(path, voltages, currents, "Mpat")
-    if frame.size != VALUES or frame.squeeze().ndim != 1:
-        raise InputError(f"{path}: {voltages} must be a column of {VALUES} values, not {frame.shape}")
-    if not (np.array_equal(np.sign(injected), CURRENTS.T) and np.array_equal(sense, SENSE)):
-        raise InputError(f"{path}: {currents} and Mpat are not the patterns of KTC2023")
-    return frame.ravel()
+def _checked(frame: np.ndarray, kept: np.ndarray, name: str) -> np.ndarray:
+    if frame.squeeze().shape != (VALUES,):
+        raise InputError(f"{name} must be a column of {VALUES} values, not {frame.shape}")
+    frame = np.where(np.isfinite(frame), frame, np.nan).ravel()
+    if (missing := np.isnan(frame[kept])).mean() > _MOST_MISSING:
+        raise InputError(
+            f"{name} holds NaN or infinity for {missing.sum()} of the values that its level keeps"
+        )
+    if not np.nansum(frame[kept] ** 2):
+        raise InputError(f"{name} is all zero")
+    return frame
 
 
 def _read(path: Path, *names: str) -> list[np.ndarray]:

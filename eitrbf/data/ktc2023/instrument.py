@@ -97,16 +97,14 @@ def _above_sink(potentials: np.ndarray) -> np.ndarray:
 
 
 def calibrate(reference: np.ndarray) -> Instrument:
-    """The most probable instrument, given the frame (2356,) of the empty tank."""
-    nominal = Instrument(MEANS).empty_frame
+    """The most probable instrument, given the frame (2356,) of the empty tank. NaN is left out."""
+    known, reference = np.isfinite(reference), np.nan_to_num(reference)
+    nominal = Instrument(MEANS).empty_frame * known
     size = reference @ nominal / (nominal @ nominal)
-    if not (
-        0.3 < size < 3 and np.linalg.norm(reference / size - nominal) < _LEAST_LIKE * np.linalg.norm(nominal)
-    ):
+    if not 0.3 < size < 3 or np.std(reference / size - nominal) > _LEAST_LIKE * np.std(nominal):
         raise InputError("Uelref is not the empty KTC2023 tank in volts: it is unlike a simulated one")
-    trust = (
-        np.outer(np.where(CURRENTS[:, FAULTY], 0.15, 1), np.where(SENSE[FAULTY], 0.3, 1)).ravel() / _MISFIT
-    )
+    sound = np.outer(np.where(CURRENTS[:, FAULTY], 0.15, 1), np.where(SENSE[FAULTY], 0.3, 1)).ravel()
+    trust = known * sound / _MISFIT
 
     def at(deviations: np.ndarray) -> Instrument:
         return Instrument(MEANS + SPREADS * deviations)
@@ -123,4 +121,4 @@ def calibrate(reference: np.ndarray) -> Instrument:
 
 def misfit(instrument: Instrument, reference: np.ndarray) -> float:
     """The share of the empty tank's frame that the instrument leaves unexplained."""
-    return float(np.linalg.norm(instrument.empty_frame - reference) / np.linalg.norm(instrument.empty_frame))
+    return float(np.sqrt(np.nansum((instrument.empty_frame - reference) ** 2) / np.nansum(reference**2)))

@@ -2,7 +2,8 @@
 
 Random noise is the smallest part. The rest is drift between the two frames, and flaws of the electronics
 that grow with the objects' effect. Each source is a set of patterns with independent Gaussian sizes.
-The sizes are those under which the four training frames are most likely, rounded up.
+The sizes are those under which the four training frames are most likely. Those of the drift are
+then raised two- to sevenfold, since four frames say little about another day in the laboratory.
 """
 
 import numpy as np
@@ -15,9 +16,9 @@ from eitrbf.data.ktc2023.tank import ELECTRODES
 
 # How far the instrument's settings drift, in their own units. The scale moves with the water's level and
 # temperature.
-SCALE_DRIFT = 0.15
-_DRIFT = {"width": 0.015, "shifts": 0.006, "contacts": 1e-3, "currents": 2e-4, "gains": 4e-4, "leak": 3e-6}
-_PATCHINESS = 0.003  # Of the water's conductivity, in patches of the size below.
+SCALE_DRIFT = 0.25
+_DRIFT = {"width": 0.04, "shifts": 0.012, "contacts": 4e-3, "currents": 4e-4, "gains": 8e-4, "leak": 1e-5}
+_PATCHINESS = 0.005  # Of the water's conductivity, in patches of the size below.
 _PATCH = 0.35
 _WHITE = 6e-5  # Volts.
 

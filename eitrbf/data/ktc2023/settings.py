@@ -18,7 +18,7 @@ class KtcData(Strict):
     levels: tuple[Level, ...] = Field(LEVELS, min_length=1)
     train: int = Field(40_000, ge=100, le=1_000_000, strict=True)
     centres: int = Field(3000, ge=10, le=10_000, strict=True)
-    fits: int = Field(500, ge=1, le=100_000, strict=True)
+    fits: int = Field(300, ge=1, le=100_000, strict=True)
     first_dropped: int = Field(1, ge=1, le=32, strict=True)
 
     @model_validator(mode="after")

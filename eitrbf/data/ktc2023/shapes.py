@@ -12,7 +12,7 @@ import numpy as np
 
 PLASTIC, METAL = 1, 2  # The challenge's classes; water is 0.
 POINTS = 48  # On each outline.
-MOST_OBJECTS = 4
+MOST_OBJECTS = 5
 
 # An object's values: c, e, the log of its contrast, the mean of ρ, then the cosines and sines of ρ.
 # The contrast is plastic's conductivity or metal's resistivity, relative to the water's.
@@ -24,7 +24,7 @@ _TURN = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 def _spreads(stretch: float, roughness: float, decay: float) -> np.ndarray:
     # The stretch already does most of what order 2 can do.
     harmonics = roughness * np.where(_ORDERS == 2, 0.4, (3 / _ORDERS) ** decay)
-    return np.array([0.55, 0.55, stretch, stretch, 1.0, 0.4, *harmonics])
+    return np.array([0.55, 0.55, stretch, stretch, 1.2, 0.4, *harmonics])
 
 
 # Each style is a Gaussian about one mean: round, oval, angular and lobed.
@@ -33,7 +33,7 @@ SPREADS = np.array(
     [_spreads(0.01, 0.004, 1), _spreads(0.25, 0.02, 1.5), _spreads(0.15, 0.11, 2), _spreads(0.2, 0.22, 1.5)]
 )
 STYLE_SHARES = np.array([0.25, 0.1, 0.45, 0.2])
-COUNT_SHARES = np.array([0.01, 0.29, 0.38, 0.27, 0.05])  # Of scenes with 0 to MOST_OBJECTS objects.
+COUNT_SHARES = np.array([0.01, 0.29, 0.38, 0.26, 0.05, 0.01])  # Of scenes with 0 to MOST_OBJECTS objects.
 
 
 def _series(directions: np.ndarray) -> np.ndarray:

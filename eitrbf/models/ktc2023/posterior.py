@@ -1,5 +1,7 @@
 """Scenes that explain an observation: a random search for the posterior's modes, then draws from them."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.special import softmax
 
@@ -10,6 +12,7 @@ from eitrbf.models.ktc2023.moves import Moves, read_objects, untangled
 from eitrbf.models.ktc2023.network import THRESHOLD
 from eitrbf.models.ktc2023.whitening import Observation
 
+_SEARCHES = 3
 _SAME_PLACE = 0.07  # Fits with the same labels and styles are one mode if all centres are this near.
 _TEMPERATURE = 2.0  # Evidence is divided by this, because the model of the errors is itself rough.
 
@@ -22,19 +25,23 @@ def first_fit(tank: Tank, observation: Observation, chances: np.ndarray) -> Fit:
 def find_modes(
     tank: Tank, observation: Observation, chances: np.ndarray, first: Fit, fits: int, rng: np.random.Generator
 ) -> list[Fit]:
-    """The distinct results of `fits` tries, best first. Each try changes one of the better ones so far."""
-    modes, moves = [first], Moves(tank, observation, chances, rng)
-    for _ in range(fits):
-        # By rank, as the evidence of rough fits differs by far more than it says about their promise.
-        parent = modes[min(int(rng.pareto(1) * 2), len(modes) - 1)]
-        start = untangled(moves.propose(parent))
-        if start is not None:
-            fit = fit_scene(tank, observation, start)
-            twins = [mode for mode in modes if _same(mode.scene, fit.scene)]
-            if all(twin.log_evidence < fit.log_evidence for twin in twins):
-                modes = [mode for mode in modes if mode not in twins] + [fit]
-                modes.sort(key=lambda mode: -mode.log_evidence)
-    return modes
+    """The distinct results of `fits` tries, best first.
+
+    One search can get caught in a wrong arrangement, so several set out apart before they pool their finds.
+    """
+    moves = Moves(tank, observation, chances, rng)
+
+    def search(modes: list[Fit], tries: int) -> list[Fit]:
+        for _ in range(tries):
+            # By rank, as the evidence of rough fits differs by far more than it says about their promise.
+            parent = modes[min(int(rng.pareto(1) * 2), len(modes) - 1)]
+            if (start := untangled(moves.propose(parent))) is not None:
+                modes = _with(modes, fit_scene(tank, observation, start))
+        return modes
+
+    apart = fits // (_SEARCHES + 1)
+    found = [mode for _ in range(_SEARCHES) for mode in search([first], apart)]
+    return search(reduce(_with, found, [first]), fits - _SEARCHES * apart)
 
 
 def draw_scenes(
@@ -50,6 +57,14 @@ def draw_scenes(
         )
         scenes.append(fit_scene(tank, noisy, mode.scene, rng.standard_normal(mode.scene.values.size)).scene)
     return scenes
+
+
+def _with(modes: list[Fit], fit: Fit) -> list[Fit]:
+    """The modes, best first, with `fit` among them unless a better fit of its mode is there."""
+    twins = [mode for mode in modes if _same(mode.scene, fit.scene)]
+    if any(twin.log_evidence >= fit.log_evidence for twin in twins):
+        return modes
+    return sorted([fit, *(mode for mode in modes if mode not in twins)], key=lambda mode: -mode.log_evidence)
 
 
 def _same(first: Scene, second: Scene) -> bool:

@@ -9,7 +9,7 @@ from eitrbf.models.ktc2023.network import classify
 from eitrbf.models.ktc2023.posterior import draw_scenes, find_modes, first_fit
 from eitrbf.models.ktc2023.whitening import Observation
 
-_FITS_PER_DRAW = 8
+_FITS_PER_DRAW = 6
 
 
 def refine(
