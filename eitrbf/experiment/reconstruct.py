@@ -146,7 +146,7 @@ def _described(role: str, frames: Frames) -> str:
 def _with_level(result: Reconstruction, same_gain: bool) -> Reconstruction:
     gain = result.quality.gain
     if same_gain:
-        return replace(result, conductivity=(result.conductivity / gain[:, None]).astype(np.float32))
+        return replace(result, conductivity=result.conductivity / gain[:, None])
     furthest = gain[np.abs(np.log(gain)).argmax()]
     if abs(furthest - 1) < _NOTABLE_GAIN:
         return result

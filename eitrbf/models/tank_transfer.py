@@ -37,4 +37,7 @@ def transferred_images(model: SavedModel, change: Change) -> np.ndarray:
     images = model.predict(np.vstack([model.reference, frames]))
     if model.normalize:  # The scale is lost, but most of an image is water.
         images = images / np.median(np.abs(images), axis=1, keepdims=True)
-    return np.maximum(1 + images[1:] - images[0], CONDUCTIVITY_LIMITS[0]).astype(np.float32)
+    changes = images[1:] - images[0]
+    # The ringing round a strong conductor can pass zero. Cutting it off there would paint wide insulators.
+    depth = np.maximum(-changes.min(axis=1, keepdims=True) / (1 - CONDUCTIVITY_LIMITS[0]), 1)
+    return (1 + np.where(changes < 0, changes / depth, changes)).astype(np.float32)

@@ -39,7 +39,9 @@ class Quality:
         if noise > 0.7:
             return "mostly noise. The tank may be unchanged, and the image may show nothing real."
         if misfit > max(0.5, 1.5 * noise):
-            return "poor. The image does not explain the data. Check the reference, wiring and geometry."
+            return "poor. The image does not explain the data. Check the reference, wiring and method."
+        if self.change.alive.mean() < 0.5:
+            return "poor. Most channels are dead, so objects near them may be missing or misplaced."
         if noise > 0.25 or np.median(self.change.noise) > 0.05 or (self.change.reciprocity > 0.1).any():
             return "noisy. Trust only large, strong features."
         if self.change.alive.mean() < 0.9:
