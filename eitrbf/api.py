@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
+from eitrbf.tracking.layout import MODEL_FILE, artifact_folder, tracking_uri
 
 if TYPE_CHECKING:
     from eitrbf.models.saved import SavedModel
@@ -19,8 +20,11 @@ def load_model(source: str | Path, runs_dir: str | Path = "runs") -> "SavedModel
         if not Path(source).exists():
             raise InputError(f"{source} is neither a model file nor a run ID of 32 hexadecimal digits")
         return load(source)
+    local = artifact_folder(Path(runs_dir).expanduser(), str(source)) / MODEL_FILE
+    if not tracking_uri() and local.exists():  # Spares the seconds that MLflow takes to start.
+        return load(local)
 
-    from eitrbf.tracking.reading import MODEL_FILE, read_artifact
+    from eitrbf.tracking.reading import read_artifact
     from eitrbf.tracking.store import open_store
 
     store = open_store(Path(runs_dir).absolute(), create=False)

@@ -21,7 +21,8 @@ from eitrbf.cli.sweep import build_model
 from eitrbf.errors import InputError
 from eitrbf.experiment.job import Job, make_importable, plan_job
 from eitrbf.experiment.record import Record
-from eitrbf.tracking.reading import MODEL_FILE, finished_record
+from eitrbf.tracking.layout import MODEL_FILE
+from eitrbf.tracking.reading import finished_record
 from eitrbf.tracking.store import Store, open_store
 from eitrbf.tracking.writing import relabel, write_run
 

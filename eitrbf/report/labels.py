@@ -6,10 +6,18 @@ from typing import Any
 
 from eitrbf.data.settings import SimulatedData
 from eitrbf.experiment.record import setting_text
+from eitrbf.experiment.settings import Scoring
 
 Flat = Mapping[str, Any]
-_PAPER_DATA = {f"data.{name}": value for name, value in SimulatedData().model_dump(mode="json").items()}
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
+_USUAL = {f"data.{name}": value for name, value in SimulatedData().model_dump(mode="json").items()}
+_USUAL |= Scoring().model_dump(mode="json") | {
+    "data": "paper",
+    "normalize": True,
+    "noise_kind": "rms",
+    "seed": 0,
+}
+_USUAL |= {"width": "fixed", "b": 1, "radial": "gaussian", "intercept": True}
 
 
 def setting_order(name: str) -> tuple[int, str]:
@@ -48,10 +56,6 @@ def label(settings: Flat, names: Sequence[str]) -> str:
 
 def run_name(settings: Flat, swept: Sequence[str]) -> str:
     """Such as "lasso k=1000 lam=1.6 seed=2": what is not as in the paper, so that it reads well among all runs."""
-    usual = {"data": "paper", "width": "fixed", "b": 1, "noise": 0, "normalize": True}
-    names = {name for name in (*usual, *swept) if settings.get(name) != (_PAPER_DATA | usual).get(name)} - {
-        "test_noise"
-    }
-    names |= {"test_noise"} if "test_noise" in swept and len(settings["test_noise"]) < 3 else set()
-    names |= {"k", "lam"} | ({"seed"} if settings["seed"] else set())
+    always = ("data", "width", "b", "k", "lam", "noise", "normalize", "seed")
+    names = [name for name in {*always, *swept} if settings.get(name) != _USUAL.get(name)]
     return label(settings, sorted(names, key=setting_order))

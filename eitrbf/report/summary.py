@@ -9,7 +9,7 @@ from eitrbf.report.pooling import pool_runs
 from eitrbf.report.table import Cell, Table
 from eitrbf.report.tables import comparison, measured_table
 
-_MOST_ROWS = 120
+_MOST_ROWS, _MOST_COLUMNS = 120, 9
 
 
 def _narrowed(table: Table) -> Table:
@@ -22,9 +22,19 @@ def _narrowed(table: Table) -> Table:
     return replace(table, rows=rows)
 
 
+def _first_columns(table: Table) -> Table:
+    more = ["`eitrbf export` writes the other columns."] * (len(table.header) > _MOST_COLUMNS)
+    return Table(
+        table.title,
+        table.header[:_MOST_COLUMNS],
+        [row[:_MOST_COLUMNS] for row in table.rows],
+        table.notes + more,
+    )
+
+
 def sweep_summary(records: Sequence[Record]) -> str:
     pools = pool_runs(records)
-    tables = [measured_table(pool) for pool in pools if pool.splits and not pool.levels]
+    tables = [_first_columns(measured_table(pool)) for pool in pools if pool.splits and not pool.levels]
     simulated = [pool for pool in pools if pool.levels]
     # Presets score at different noise levels, and one table of them all would be mostly gaps.
     for levels in dict.fromkeys(tuple(pool.levels) for pool in simulated):

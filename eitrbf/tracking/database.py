@@ -10,9 +10,8 @@ from mlflow import MlflowClient
 from sqlalchemy import URL
 
 from eitrbf.errors import InputError
+from eitrbf.tracking.layout import ARTIFACTS, DATABASE
 
-DATABASE = "mlflow.db"
-ARTIFACTS = "artifacts"
 EXPERIMENT_TAG = "eitrbf"  # Marks our experiments, whatever a user renames them to.
 
 

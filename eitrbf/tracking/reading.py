@@ -12,11 +12,10 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from eitrbf.errors import InputError
 from eitrbf.experiment.record import Record
-from eitrbf.tracking.database import ARTIFACTS
+from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.store import Store, store_errors
 
 KEY_TAG, COMMAND_TAG, PRESET_TAG = "eitrbf.key", "eitrbf.command", "eitrbf.experiment."
-MODEL_FILE = "model.npz"
 
 
 def search(store: Store, conditions: str = "") -> Iterator[Run]:
@@ -61,7 +60,7 @@ def read_artifact(store: Store, run_id: str, name: str) -> bytes:
 
 def _download(store: Store, run: Run, name: str) -> bytes:
     if store.is_local:
-        return store.runs_dir.joinpath(ARTIFACTS, *run.info.artifact_uri.split("/")[-2:], name).read_bytes()
+        return (artifact_folder(store.runs_dir, run.info.artifact_uri.split("/")[-2]) / name).read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         try:
             repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=store.uri)

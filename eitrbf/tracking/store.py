@@ -1,6 +1,5 @@
 """Opens the store of a runs folder, or the server that MLFLOW_TRACKING_URI names."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +17,12 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from eitrbf.errors import InputError
 from eitrbf.tracking.database import (
-    ARTIFACTS,
-    DATABASE,
     EXPERIMENT_TAG,
     create_database,
     database_uri,
     follow_move,
 )
+from eitrbf.tracking.layout import ARTIFACTS, DATABASE, tracking_uri
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Store:
 @cache
 def open_store(runs_dir: Path, *, create: bool) -> Store:
     runs_dir = runs_dir.expanduser().resolve()
-    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+    if uri := tracking_uri():
         _check_server(uri)
         with store_errors(_without_password(uri)):
             store = Store(MlflowClient(uri), uri, runs_dir, is_local=False)

@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from eitrbf.errors import InputError
-from eitrbf.tracking.database import ARTIFACTS
+from eitrbf.tracking.layout import ARTIFACTS
 from eitrbf.tracking.store import Store, store_errors
 from eitrbf.tracking.writing import BY_NOISE
 

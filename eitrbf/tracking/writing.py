@@ -14,7 +14,7 @@ from mlflow.entities import Metric, Param, RunTag
 from PIL.Image import Image
 
 from eitrbf.experiment.record import Record, setting_text
-from eitrbf.tracking.database import ARTIFACTS
+from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.provenance import provenance
 from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, search
 from eitrbf.tracking.store import Store, store_errors
@@ -72,7 +72,7 @@ def _close_abandoned(store: Store, key: str) -> None:
     for run in list(search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'RUNNING'")):
         store.client.set_terminated(run.info.run_id, "KILLED")
         if store.is_local:  # Here the caller holds the key's lock, so nobody is still writing.
-            shutil.rmtree(store.runs_dir / ARTIFACTS / run.info.run_id, ignore_errors=True)
+            shutil.rmtree(artifact_folder(store.runs_dir, run.info.run_id).parent, ignore_errors=True)
 
 
 def _metrics(record: Record) -> list[Metric]:

@@ -1,0 +1,78 @@
+"""The manual's examples. The pages on measured data have tests of their own."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def commands(page):
+    lines = (
+        line.replace("python run.py", "eitrbf run")
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+    )
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("eitrbf ")]
+
+
+@pytest.fixture
+def own_files(eitrbf):
+    for block in blocks(ROOT / "docs/own-method.md", "(?:python|yaml)"):
+        path = Path(block.splitlines()[0].removeprefix("# "))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(block)
+
+
+def test_the_python_api_page(eitrbf):
+    names = {}
+    for block in blocks(ROOT / "docs/python-api.md", "python"):
+        exec(block, names)
+    assert names["images"].shape == (100, 576)
+
+
+def test_your_own_method(eitrbf, own_files):
+    for words in commands(ROOT / "docs/own-method.md"):
+        eitrbf(*words, *["data=smoke", "data.image_rings=6", "test_noise=[0.04]"] * (words[0] == "run"))
+    table = pd.read_csv("report/comparison.csv").set_index("Method")
+    assert table.loc["pca_ridge (5 seeds)", "4% 95% high"] < table.loc["pca_ridge (5 seeds)", "Constant"]
+    assert Path("smoke.mat").exists()
+
+
+def test_every_sweep_in_the_manual_passes_the_checks(eitrbf, own_files, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("eitrbf.cli.launch.launch", stop)
+    Path("mine/experiment").mkdir()
+    Path("mine/experiment/own.yaml").write_text(blocks(ROOT / "docs/settings.md", "yaml")[0])
+    sweeps = [
+        words
+        for page in PAGES
+        for words in commands(page)
+        if words[0] == "run" and "data.path" not in str(words)
+    ]
+    for words in [*sweeps, ["run", "--config-dir", "mine", "experiment=own"]]:
+        assert "Interrupted" in eitrbf(*words, code=130)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
