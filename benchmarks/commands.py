@@ -2,14 +2,20 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.forward import pyeit_seconds_per_phantom
 from benchmarks.timing import Line, command
 from eitrbf import simulate
+from eitrbf.experiment.examples import Examples
+from eitrbf.tracking.reading import read_artifact, read_records
+from eitrbf.tracking.store import open_store
+from eitrbf.tracking.writing import write_run
 
 SWEEP = ("run", "-m", "reg=none,tikhonov,lasso,enet")
 
@@ -62,9 +68,15 @@ def scale() -> Iterator[Line]:
 
 
 def many_runs() -> Iterator[Line]:
-    tiny = ("data=smoke", "data.train=100", "data.test=10", "data.triple=10", "data.image_rings=4", "k=10")
-    sweep = ("run", *tiny, "lam=range(1,401)", "seed=range(5)")
     with TemporaryDirectory() as name:
-        yield _line("2000 tiny runs, with joblib", Path(name), *sweep, "hydra/launcher=joblib")
-        yield _line("The same 2000 again", Path(name), *sweep)
-        yield _line("`export` of 2000 runs", Path(name), "export", "--out", "report")
+        folder = Path(name)
+        yield _line("20 runs on `data=smoke`", folder, "run", "data=smoke", "lam=range(1,5)", "seed=range(5)")
+        # Copies under other settings fill the store ten times faster than real runs would.
+        store = open_store(folder / "runs", create=True)
+        for record in read_records(store):
+            files = {Examples.FILE: read_artifact(store, record.run_id, Examples.FILE)}
+            for copy in range(1, 100):
+                settings = record.settings | {"lam": record.settings["lam"] + 4 * copy}
+                write_run(store, f"{record.run_id}-{copy}", replace(record, settings=settings), files, {})
+        yield _line("`export` of 2000 runs", folder, "export", "--out", "report")
+        assert pd.read_csv(folder / "report/results.csv").run_id.nunique() == 2000

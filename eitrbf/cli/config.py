@@ -44,7 +44,7 @@ class Composer:
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     def whole(self, overrides: Sequence[str]) -> DictConfig:
-        """With Hydra's own node."""
+        """With Hydra's own node. Composed once, and shared between callers."""
         for override in map(parse, overrides):
             group, choice = override.key_or_group, override.value()
             if group in _GROUPS and not override.is_delete() and (group, choice) != ("experiment", None):
@@ -56,8 +56,10 @@ class Composer:
                     raise InputError(
                         f"{group}={choice} is unknown. {suggestion(str(choice), options)}{extra}"
                     )
-        with config_errors():
-            return self.loader.load_configuration("config", list(overrides), RunMode.RUN)
+        if (key := tuple(overrides)) not in self._composed:
+            with config_errors():
+                self._composed[key] = self.loader.load_configuration("config", list(overrides), RunMode.RUN)
+        return self._composed[key]
 
     def compose(self, overrides: Sequence[str]) -> tuple[DictConfig, str]:
         """A job's config and its model's name.
@@ -66,10 +68,7 @@ class Composer:
         set on a copy, so that a thousand jobs are checked in seconds.
         """
         plain = [word for word in overrides if _is_plain(word)]
-        structure = tuple(word for word in overrides if not _is_plain(word))
-        if structure not in self._composed:
-            self._composed[structure] = self.whole(structure)
-        whole = self._composed[structure]
+        whole = self.whole([word for word in overrides if not _is_plain(word)])
         values: Any = OmegaConf.to_container(
             OmegaConf.masked_copy(whole, [str(key) for key in whole if key != "hydra"])
         )

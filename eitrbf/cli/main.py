@@ -1,6 +1,8 @@
 """The `eitrbf` command."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,6 +20,10 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # The libraries create a million lasting objects. Scanning them again and again, and once more at exit,
+    # takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser("eitrbf", description="Learned reconstruction for EIT, benchmarked.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

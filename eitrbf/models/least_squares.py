@@ -10,6 +10,8 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
+from eitrbf.threads import row_blocks
+
 Batches = Iterable[tuple[np.ndarray, np.ndarray]]  # Features (rows, k) with targets (rows, outputs).
 _PANEL = 64
 
@@ -40,7 +42,9 @@ class Triangle:
 
 def triangularise(batches: Batches, intercept: bool) -> Triangle:
     r = projected = np.empty((0, 0))
-    for features, targets in batches:
+    # LAPACK's panels are slow once they outgrow the cache.
+    pieces = ((f[rows], t[rows]) for f, t in batches for rows in row_blocks(len(f), 2048))
+    for features, targets in pieces:
         # A first column of ones centres all the others; without an intercept it is left out below.
         block = np.empty((len(features), intercept + features.shape[1]), order="F")
         block[:, :intercept], block[:, intercept:] = 1, features

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from eitrbf.progress import progress
 from eitrbf.threads import for_blocks, row_blocks
 
+_VALUES_PER_BATCH = 8_200_000
 _VALUES_PER_TASK = 500_000  # Features that one thread makes at a time, so that they stay in its cache.
 
 
@@ -64,7 +65,9 @@ class HiddenLayer:
 
     def batches(self, inputs: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Features and targets in batches, so that a fit's memory does not grow with the samples."""
-        for rows in progress(row_blocks(len(inputs), 2048), "Fitting"):
+        for rows in progress(
+            row_blocks(len(inputs), max(2048, min(8192, _VALUES_PER_BATCH // len(self.centres)))), "Fitting"
+        ):
             yield self(inputs[rows]), targets[rows]
 
     @property

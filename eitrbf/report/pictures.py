@@ -12,7 +12,7 @@ from PIL import Image
 from eitrbf.experiment.result import Gallery
 from eitrbf.physics.mesh import Mesh
 
-_CELL_INCHES = 1.15
+_CELL_INCHES = 1.0
 
 
 @lru_cache(maxsize=4)
@@ -29,9 +29,11 @@ def rasterise(images: np.ndarray, mesh: Mesh, size: int = 128) -> np.ndarray:
     return np.where(triangle >= 0, images[:, triangle], np.nan)
 
 
-def draw_gallery(gallery: Gallery) -> Figure:
+def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
     """One mosaic on one pair of axes, which draws many times faster than a grid of axes."""
-    cells = np.stack([rasterise(row, gallery.mesh) if gallery.mesh else row for row in gallery.rows.values()])
+    cells = np.stack(
+        [rasterise(row, gallery.mesh, pixels) if gallery.mesh else row for row in gallery.rows.values()]
+    )
     gap = max(1, cells.shape[2] // 32)
     cells = np.pad(cells.astype(np.float32), [(0, 0), (0, 0), (gap, gap), (gap, gap)], constant_values=np.nan)
     rows, columns, height, width = cells.shape
@@ -43,11 +45,16 @@ def draw_gallery(gallery: Gallery) -> Figure:
     top = 0.1 + 0.3 * bool(gallery.title) + 0.2 * bool(gallery.columns)
     grid = np.array([columns, rows]) * _CELL_INCHES
     size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])
-    figure = Figure(figsize=tuple(size), dpi=120)
+    figure = Figure(figsize=tuple(size), dpi=100)
     axes = figure.add_axes((left / size[0], bottom / size[1], *(grid / size)))
     colours = "viridis" if gallery.neutral is None else "coolwarm"
     image = axes.imshow(
-        mosaic, colours, _scale(gallery, mosaic), extent=(0, columns, rows, 0), interpolation="none"
+        mosaic,
+        colours,
+        _scale(gallery, mosaic),
+        extent=(0, columns, rows, 0),
+        interpolation="none",
+        interpolation_stage="data",
     )
     axes.set_axis_off()
     text: dict = {"fontsize": 9, "parse_math": False}
@@ -67,7 +74,7 @@ def draw_gallery(gallery: Gallery) -> Figure:
 
 
 def gallery_image(gallery: Gallery) -> Image.Image:
-    canvas = FigureCanvasAgg(draw_gallery(gallery))
+    canvas = FigureCanvasAgg(draw_gallery(gallery, pixels=94))
     canvas.draw()
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 

@@ -45,7 +45,7 @@ def write_run(
                 (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
                 (Path(folder) / name).write_bytes(content)
             for name, picture in pictures.items():
-                picture.save(Path(folder) / f"{name}.png", compress_level=3)
+                picture.save(Path(folder) / f"{name}.png", compress_level=1)
             client.log_artifacts(run_id, folder)
         for name in _COMPARABLE_PICTURES:
             if name in pictures:  # Under a key, the UI sets it beside those of other runs.

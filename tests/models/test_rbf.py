@@ -41,13 +41,13 @@ def objective(model, phi, targets, lam1, lam2):
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("reg", ["none", "tikhonov", "lasso", "enet"])
 def test_read_outs_match_scikit_learn(reg, intercept):
-    inputs = RNG(0).normal(size=(5000, 3))  # More than two batches.
+    inputs = RNG(0).normal(size=(9000, 3))  # More than one batch.
     targets = np.sin(inputs) + 2 + 0.1 * RNG(1).normal(size=inputs.shape)
     ours = RBFRegressor(k=25, b=0.7, reg=reg, lam=20, lam2=3, intercept=intercept).fit(inputs, targets)
     options = {"fit_intercept": intercept} | (
         {"tol": 1e-13, "max_iter": 10**5} if reg in ("lasso", "enet") else {}
     )
-    theirs = oracle(reg, 20, 3, 5000, **options).fit(features(ours, inputs), targets)
+    theirs = oracle(reg, 20, 3, 9000, **options).fit(features(ours, inputs), targets)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-7)
     np.testing.assert_allclose(ours.predict(inputs), theirs.predict(features(ours, inputs)), atol=1e-7)
 
