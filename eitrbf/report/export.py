@@ -64,15 +64,15 @@ def _tables(pools: list[Pool]) -> dict[str, Table]:
     """Tables 1 and 2 hold the runs of experiment=tables; without those, the user's own sweeps or else all."""
     if not pools:
         return {}
-    preset, custom = ([pool for pool in pools if name in pool.commands] for name in ("tables", NO_PRESET))
+    preset, custom, board = (
+        [pool for pool in pools if name in pool.commands] for name in ("tables", NO_PRESET, "leaderboard")
+    )
     chosen = preset or custom or pools
     return {
         "table1": tables.paper_table(chosen, "mse", expect_all=bool(preset)),
         "table2": tables.paper_table(chosen, "mae", expect_all=bool(preset)),
         "comparison": tables.comparison(pools),
-        "leaderboard": tables.leaderboard(
-            [pool for pool in pools if "leaderboard" in pool.commands] or pools
-        ),
+        "leaderboard": tables.leaderboard(board or custom or chosen),
     }
 
 

@@ -156,8 +156,10 @@ def _scaled(values: dict[int, float], factor: float) -> dict[int, float]:
 
 
 def _best_first(pools: list[Pool]) -> list[tuple[str, Pool]]:
-    def error(named: tuple[str, Pool]) -> float:
+    def error(named: tuple[str, Pool]) -> tuple:
         found = estimate(named[1].values("mse"))
-        return found.mean if found else float("inf")
+        # Only errors on the same data at the same noise levels can be ranked.
+        test = [named[1].settings.get(name) for name in ("data", "normalize", "noise_kind", "test_noise")]
+        return str(test), found.mean if found else float("inf")
 
     return sorted(zip(_names(pools), pools, strict=True), key=error)
