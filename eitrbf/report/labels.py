@@ -7,6 +7,7 @@ from typing import Any
 from eitrbf.data.settings import SimulatedData
 from eitrbf.experiment.record import setting_text
 from eitrbf.experiment.settings import Scoring
+from eitrbf.models.choices import NetworkChoices
 
 Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
@@ -32,7 +33,9 @@ def varying(all_settings: Sequence[Flat]) -> list[str]:
 
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:
     # A model's name accounts for its arguments, and a data set's for its own.
-    owner = name.partition(".")[0] if "." in name else None
+    owner = (
+        name.partition(".")[0] if "." in name else "model" if name in NetworkChoices.model_fields else None
+    )
     present: dict[object, set] = defaultdict(set)
     by_kind: dict[object, set] = defaultdict(set)
     for settings in all_settings:
