@@ -13,7 +13,7 @@ reg: tikhonov     # none | tikhonov | lasso | enet | augment
 width: fixed      # fixed | variable
 b: 1.0            # the fixed width
 k: null           # centres; null is 1000 with a penalty, 300 without, and at most an eighth of the samples
-lam: null         # a number or auto; null is 1e-7 for tikhonov, 1.6 for lasso, 0.8 for enet
+lam: null         # a number or auto; null is 1e-7 for tikhonov, 1.6 for lasso, 0.8 for enet (auto if not normalised)
 lam2: 0.4         # enet's second weight, or half (of lam)
 radial: null      # gaussian (the default), exponential, matern, multiquadric, inverse_multiquadric, thin_plate
 intercept: true

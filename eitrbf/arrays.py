@@ -42,6 +42,12 @@ def index_array(values: ArrayLike, name: str, limit: float = np.inf) -> np.ndarr
     return array.astype(np.int64)
 
 
+def require_whole(**numbers: object) -> None:
+    for name, value in numbers.items():
+        if not isinstance(value, int | np.integer):
+            raise InputError(f"{name} must be an integer, not {value!r}")
+
+
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only copy, so that what was checked stays as it was checked."""
     copy = np.array(array, order="C")

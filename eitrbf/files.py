@@ -1,15 +1,31 @@
 """Writing files without losing the old ones."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from eitrbf.errors import InputError
+
+
+def check_folder(folder: Path, option: str) -> None:
+    """Refuse a folder that cannot be made or written, before any long work and leaving nothing behind."""
+    folder = folder.expanduser().absolute()
+    try:
+        tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {option} {folder}: {error.strerror}. Choose another folder"
+        ) from error
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is written whole."""
+    if path.is_dir():
+        raise InputError(f"cannot write the file {path}: a folder has that name")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -56,6 +56,10 @@ class Composer:
                     raise InputError(
                         f"{group}={choice} is unknown. {suggestion(str(choice), options)}{extra}"
                     )
+            if group.startswith("hydra.launcher.") and not any(
+                word.startswith("hydra/launcher=") for word in overrides
+            ):
+                raise InputError(f"{group} needs a launcher, such as hydra/launcher=joblib")
         if (key := tuple(overrides)) not in self._composed:
             with config_errors():
                 self._composed[key] = self.loader.load_configuration("config", list(overrides), RunMode.RUN)
@@ -102,13 +106,15 @@ def _unknown(key: str, values: dict[str, Any]) -> InputError:
     return InputError(f"{key} is not a setting. {hint}")
 
 
-def settings_of(config: DictConfig) -> tuple[Settings, frozenset[str]]:
-    """The settings, and the names of the model's arguments that follow the seed."""
+def settings_of(config: DictConfig) -> tuple[Settings, dict[str, str]]:
+    """The settings, and the model's arguments that refer to others, as written."""
     with config_errors():
         values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    if "experiment" in values:
+        raise InputError("a preset's first line must be: # @package _global_")
     settings = parse_settings(values)
     unresolved = flat_items(OmegaConf.to_container(config.model))
-    return settings, frozenset(name for name, value in unresolved if "${seed}" in str(value))
+    return settings, {name: str(value) for name, value in unresolved if "${" in str(value)}
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
+from eitrbf.files import check_folder
 
 if TYPE_CHECKING:
     from eitrbf.data.dataset import Dataset
@@ -23,6 +24,7 @@ def main(args: argparse.Namespace) -> int:
     from eitrbf.data.export import check_ending, write_dataset
 
     check_ending(args.out)
+    check_folder(args.out.parent, "--out")
     settings = _settings(args.overrides, args.config_dir)
     write_dataset(_simulate(settings), args.out, settings.noise, settings.test_noise)
     print(f"Wrote {args.out}")
@@ -31,6 +33,8 @@ def main(args: argparse.Namespace) -> int:
 
 def simulate(*overrides: str, config_dir: str | Path | None = None) -> "Dataset":
     """The data set of a run with these overrides, such as simulate("data=smoke", "seed=1"), in memory."""
+    if not all(isinstance(word, str) for word in overrides):
+        raise InputError('each setting is a string of its own, as in simulate("data=smoke", "seed=1")')
     return _simulate(_settings(list(overrides), Path(config_dir) if config_dir else None))
 
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from eitrbf.errors import InputError
+from eitrbf.files import check_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,7 @@ def export(runs_dir: Path, out: Path, experiment: str | None = None, conditions:
     from eitrbf.tracking.store import open_store
     from eitrbf.validation import suggestion
 
+    check_folder(out, "the export's folder")
     store = open_store(runs_dir.absolute(), create=False)
     records = read_records(store, conditions)
     if experiment and records:

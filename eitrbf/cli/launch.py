@@ -28,11 +28,9 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig, import_folders:
         request, job = _request(entry, sweep.command, swept), entry.job
         store = open_store(job.runs_dir, create=True)
         known = None if job.settings.force else finished_record(store, job.key)
-        if known:
-            relabel(store, known, request)
-        else:
+        records.append(relabel(store, known, request, job.settings.name) if known else request)
+        if not known:
             waiting.append(number)
-        records.append(known or request)
     if done := len(records) - len(waiting):
         print(
             f"Skipping {done} of {len(records)} runs, finished before. force=true repeats them.",

@@ -1,13 +1,13 @@
 """`eitrbf reconstruct`: image a tank from a laboratory's files."""
 
 import argparse
-import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
-from eitrbf.files import replacing
+from eitrbf.files import check_folder, replacing
 
 if TYPE_CHECKING:
     from eitrbf.data.measured.frames import Frames
@@ -52,7 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     frames, reference = _read(args)
-    _check_writable(args.out)
+    check_folder(args.out, "--out")
+    if args.model is None:
+        check_folder(Path(args.runs_dir), "--runs-dir")
 
     from eitrbf.api import load_model
     from eitrbf.experiment.reconstruct import reconstruct
@@ -67,6 +69,8 @@ def main(args: argparse.Namespace) -> int:
         same_gain=args.same_gain,
         runs_dir=args.runs_dir,
     )
+    if args.model:
+        result = replace(result, method=f"model {args.model[-32:]}")
     written = _write(result, args.out)
     print(f"{result.summary()}\nWrote {', '.join(written)} to {args.out}")
     return 0
@@ -98,17 +102,6 @@ def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
             "the empty tank and which to image, as in --reference-frame 1 --frame 2"
         )
     return frames, reference
-
-
-def _check_writable(folder: Path) -> None:
-    """Before the training, and leaving nothing behind."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    try:
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise InputError(
-            f"cannot write to --out {folder}: {error.strerror}. Choose another folder"
-        ) from error
 
 
 def _write(result: "Reconstruction", folder: Path) -> list[str]:

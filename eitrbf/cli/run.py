@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from eitrbf.cli.folders import CONF
+from eitrbf.files import check_folder
 
 _EXAMPLES = """\
 examples:
@@ -61,6 +62,15 @@ def main(args: argparse.Namespace) -> int:
     prefix = ["eitrbf", "run", "-m", *(["--config-dir", str(args.config_dir)] if args.config_dir else [])]
     runs_here = master.hydra.runtime.choices["hydra/launcher"] != "submitit_slurm"
     sweep = plan_sweep(composer, args.overrides, prefix, runs_here=runs_here)
+
+    if sweep.unused:
+        print(
+            f"note: {', '.join(sweep.unused)} has no effect on these models, so it is left out.",
+            file=sys.stderr,
+        )
+    check_folder(sweep.entries[0].job.runs_dir, "runs_dir")
+    if sweep.report:
+        check_folder(Path(sweep.report), "report")
 
     from eitrbf.cli.export import export
     from eitrbf.cli.launch import launch

@@ -1,5 +1,6 @@
 """Expands a command into jobs, and checks every one before the first starts."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from eitrbf.errors import InputError
 from eitrbf.experiment.budget import check_budget
 from eitrbf.experiment.job import Job, plan_job
 from eitrbf.experiment.record import NO_PRESET
+from eitrbf.models.choices import NetworkChoices
 from eitrbf.progress import progress
 
 # These say where and how runs are made, so a command that reproduces them leaves them out.
@@ -32,6 +34,7 @@ class Sweep:
     entries: list[Entry]  # One for each distinct run.
     command: str
     report: str | None
+    unused: list[str]  # Keys on the command line that no run takes notice of.
 
 
 def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], *, runs_here: bool) -> Sweep:
@@ -45,13 +48,15 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     checked = []
     for _, overrides in progress(requests, "Checking settings"):
         config, model_name = composer.compose(overrides)
-        settings, seeded = settings_of(config)
-        checked.append((settings, model_name, seeded))
+        settings, references = settings_of(config)
+        checked.append((settings, model_name, references))
 
     command = shlex.join([*prefix, *kept])
     entries: dict[tuple[str, str], Entry] = {}
+    used: set[str] = set()
     for (presets, overrides), arguments in zip(requests, checked, strict=True):
         job = plan_job(*arguments)
+        used |= _keys_used(job, arguments[2])
         entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides))
         entry.presets |= {name: shlex.join([*prefix, f"experiment={name}", *others]) for name in presets} or {
             NO_PRESET: command
@@ -60,9 +65,17 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
         check_budget(entry.job, memory=runs_here)
         if entry.job.model:
             build_model(entry.job.model)
+    unused = [key for key in given if key in (*NetworkChoices.model_fields, "noise") and key not in used]
     # A preset that includes others names the report's folder itself.
     first = settings_of(composer.compose([values[0] for values in given.values()])[0])[0]
-    return Sweep(list(entries.values()), command, first.report)
+    return Sweep(list(entries.values()), command, first.report, unused)
+
+
+def _keys_used(job: Job, references: dict[str, str]) -> set[str]:
+    reaching = [
+        text for name, text in references.items() if job.model and (job.choices is None or name in job.model)
+    ]
+    return set(re.findall(r"\$\{(\w+)", " ".join(reaching))) | ({"noise"} & set(job.in_effect))
 
 
 def _expand(

@@ -13,16 +13,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from eitrbf.tracking.store import open_store
-    from eitrbf.tracking.ui import check_port, runs_link, serving
+    from eitrbf.tracking.ui import listen, runs_link, serve
 
     store = open_store(args.runs_dir.absolute(), create=False)
     if store.is_server:
         print(f"The tracking server has its own UI:\n\n  {runs_link(store, store.place)}")
         return 0
-    check_port(args.port)
-    print("Starting the MLflow UI, which takes about ten seconds...", flush=True)
+    listener, address = listen(args.port)
+    link = runs_link(store, address)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), serving(store, args.port) as (address, server):
-        print(f"\n  {runs_link(store, address)}\n\nCtrl-C stops it.", flush=True)
-        return server.wait()
+    with listener, suppress(KeyboardInterrupt):
+        serve(
+            store, listener, lambda: print(f"The MLflow UI is at\n\n  {link}\n\nCtrl-C stops it.", flush=True)
+        )
     return 0

@@ -40,11 +40,11 @@ class Worker:
             _end_with(self.sweep_process)
         hydra = HydraConfig.get()
         key, request = self.requests[hydra.job.num]
-        request = replace(request, started=int(1000 * time.time()))
+        request = replace(request, requested=int(1000 * time.time()))
         try:
             make_importable(self.import_folders)
-            settings, seeded = settings_of(config)
-            job = plan_job(settings, hydra.runtime.choices.get("model", ""), seeded)
+            settings, references = settings_of(config)
+            job = plan_job(settings, hydra.runtime.choices.get("model", ""), references)
             if job.key != key:
                 raise InputError(
                     "the code, libraries or input files here differ from those the sweep began with"
@@ -53,7 +53,9 @@ class Worker:
         except Exception as error:
             record = replace(request, error=_describe(error))
         outcome = (
-            f"FAILED: {record.error}" if record.error else f"{time.time() - request.started / 1000:.1f} s"
+            f"FAILED: {record.error}"
+            if record.error
+            else f"{time.time() - request.requested / 1000:.1f} s, run {record.run_id}"
         )
         print(
             f"[{hydra.job.num + 1}/{len(self.requests)}] {record.name}: {outcome}",
@@ -68,8 +70,7 @@ def _run_once(job: Job, request: Record) -> Record:
     locks.mkdir(parents=True, exist_ok=True)
     with FileLock(locks / job.key):  # Another sweep may be making the same run.
         if not job.settings.force and (known := finished_record(store, job.key)):
-            relabel(store, known, request)
-            return known
+            return relabel(store, known, request, job.settings.name)
         try:
             return _run_and_log(job, request, store)
         except Exception as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from eitrbf.data.geometry import Geometry
 from eitrbf.data.noise import Instrument
 from eitrbf.data.settings import SimulatedData
 from eitrbf.data.simulation import simulate_split
+from eitrbf.errors import InputError
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
+from eitrbf.validation import suggestion
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Dataset:
 
         Every method meets the same noise, and the levels scale one draw. It is not the training noise.
         """
+        if split not in self.splits:
+            raise InputError(f"there is no split {split}. {suggestion(split, self.splits)}")
         voltages = self.splits[split].voltages[:count]
         rng = generator(self.seed, "test noise", split)
         for rows in row_blocks(len(voltages), block):
@@ -46,15 +51,21 @@ class Dataset:
 
     def frames(self, split: str, noise: float = 0.0) -> np.ndarray:
         """(n, M): the frames on which methods are scored at that test noise."""
-        return np.vstack([frames for _, _, frames in self.noisy_blocks(split, [noise])])
+        return np.vstack([frames for _, _, frames in self.noisy_blocks(split, [_checked(noise)])])
 
     def training_frames(self, noise: float = 0.0) -> np.ndarray:
         """(n, M): the frames on which methods are fitted at that training noise."""
         voltages, rng = self.splits["train"].voltages, generator(self.seed, "training noise")
         frames = np.empty_like(voltages)
         for rows in row_blocks(len(frames), 2000):
-            frames[rows] = self.instrument.measure(voltages[rows], noise, rng)
+            frames[rows] = self.instrument.measure(voltages[rows], _checked(noise), rng)
         return frames
+
+
+def _checked(noise: float) -> float:
+    if not (isinstance(noise, Real) and 0 <= float(noise) < 1):
+        raise InputError(f"noise={noise!r} must be a share from 0 to below 1: 4% is 0.04")
+    return noise
 
 
 def split_key(settings: SimulatedData, split: str, seed: int, normalize: bool) -> object:

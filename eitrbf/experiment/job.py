@@ -14,7 +14,7 @@ from eitrbf.experiment.result import Result
 from eitrbf.experiment.settings import Settings
 from eitrbf.experiment.sources import locate, source_fingerprint
 from eitrbf.fingerprint import code_fingerprint, digest, file_digest
-from eitrbf.models.choices import ModelChoices, NetworkChoices
+from eitrbf.models.choices import PAPER_LAM2, ModelChoices, NetworkChoices
 from eitrbf.validation import validated
 
 
@@ -45,8 +45,8 @@ class Job:
         return module.run(self.settings.data, self.settings.seed, self.cache)
 
 
-def plan_job(settings: Settings, model_name: str, seeded: frozenset[str]) -> Job:
-    """`seeded` names the model's arguments that follow the seed, so that seeds can be pooled."""
+def plan_job(settings: Settings, model_name: str, references: Mapping[str, str]) -> Job:
+    """`references` holds the model's arguments that refer to other settings, as written."""
     data = settings.data
     about_data = {f"data.{name}": value for name, value in data.model_dump(mode="json").items()}
     about_data |= {"data": about_data.pop("data.name"), "seed": settings.seed}
@@ -59,11 +59,14 @@ def plan_job(settings: Settings, model_name: str, seeded: frozenset[str]) -> Job
 
     if not data.shifted:
         del about_data["data.shifted_size"]
-    model, choices = _model_in_effect(settings.model, data.train)
+    model, choices = _model_in_effect(settings.model, data.train, settings.normalize)
     in_effect = {"model": model_name}
     for name, value in flat_items(model):
-        if name not in seeded:
-            in_effect[name if name in NetworkChoices.model_fields else f"model.{name}"] = value
+        # What follows the seed is kept as written, so that runs over seeds can be pooled.
+        written = references.get(name, "")
+        if written != "${seed}":
+            key = name if name in NetworkChoices.model_fields else f"model.{name}"
+            in_effect[key] = written if "${seed}" in written else value
     if choices is None or choices.takes_training_noise:
         in_effect["noise"] = settings.noise
     in_effect |= (
@@ -73,7 +76,7 @@ def plan_job(settings: Settings, model_name: str, seeded: frozenset[str]) -> Job
         in_effect["subset"] = settings.subset
     targets = [value for name, value in flat_items(model) if name.endswith("_target_")]
     code = digest([code_fingerprint(), source_fingerprint(targets)])
-    return Job(settings, model, choices, in_effect, code, digest([in_effect, sorted(seeded), code]))
+    return Job(settings, model, choices, in_effect, code, digest([in_effect, model, code]))
 
 
 def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -87,7 +90,9 @@ def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield name, node
 
 
-def _model_in_effect(model: dict[str, Any], samples: int) -> tuple[dict[str, Any], ModelChoices | None]:
+def _model_in_effect(
+    model: dict[str, Any], samples: int, normalize: bool
+) -> tuple[dict[str, Any], ModelChoices | None]:
     if not isinstance(model.get("_target_"), str):
         raise InputError("a model's YAML file needs _target_, the dotted path of its class")
     schema = getattr(locate(model["_target_"]), "Choices", None)
@@ -97,6 +102,10 @@ def _model_in_effect(model: dict[str, Any], samples: int) -> tuple[dict[str, Any
     choices = validated(
         schema, {name: value for name, value in model.items() if name not in passed_on}, "model."
     )
+    if isinstance(choices, NetworkChoices) and choices.lam is None and not normalize:
+        # The default weights are for unit frames. On volts they would leave a constant image.
+        lam2 = "half" if choices.lam2 == PAPER_LAM2 else choices.lam2
+        choices = choices.model_copy(update={"lam": "auto", "lam2": lam2})
     return passed_on | choices.in_effect(samples), choices
 
 

@@ -25,7 +25,7 @@ class Record:
 
     run_id: str = ""
     name: str = ""
-    started: int = 0  # Milliseconds since 1970.
+    requested: int = 0  # When a sweep last asked for this run, in milliseconds since 1970.
     command: str = ""
     presets: dict[str, str] = field(
         default_factory=dict

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from eitrbf.data.cache import Cache
 from eitrbf.data.dataset import Dataset, load_dataset
 from eitrbf.data.noise import Instrument
 from eitrbf.data.settings import SimulatedData
+from eitrbf.errors import InputError
 from eitrbf.evaluation.scoring import checked_images, score
 from eitrbf.experiment.examples import SHOWN, Examples
 from eitrbf.experiment.result import Result
@@ -40,6 +42,10 @@ def evaluate(
     subset: int | None = None,
 ) -> Result:
     """Fit a scikit-learn-style `model` on the training split at `noise`, and score it as a run does."""
+    if isinstance(model, type) or not (hasattr(model, "fit") and isinstance(dataset, Dataset)):
+        raise InputError(
+            "evaluate takes a model with fit and predict, such as Ridge(), and a data set from simulate"
+        )
     levels = validated(
         Scoring, {"noise": noise, "test_noise": np.asarray(test_noise).tolist(), "subset": subset}
     ).test_noise
@@ -71,7 +77,8 @@ def evaluate(
         "time/score": time.perf_counter() - fitted,
         "time/frame": seconds_per_frame,
     }
-    facts |= {f"fit/{name}": float(value) for name, value in getattr(model, "diagnostics_", {}).items()}
+    diagnostics = getattr(model, "diagnostics_", {})
+    facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
     examples = _examples(model, dataset, levels)
     saved = None
     if can_save(predictor := getattr(model, "predictor_", None)):

@@ -1,19 +1,23 @@
 """Finds the code behind a `_target_`, so that editing a user's model does not serve old runs."""
 
-import inspect
+import ast
 import sys
 import sysconfig
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec
+from importlib.util import resolve_name as absolute_name
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
 from typing import Any
 
 from eitrbf.errors import InputError
 from eitrbf.fingerprint import file_digest
 
-_INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_INSTALLED = [Path(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
+_libraries = cache(packages_distributions)
 
 
 def locate(target: str) -> Any:
@@ -32,23 +36,46 @@ def source_fingerprint(targets: Iterable[str]) -> list[str]:
 
 @cache
 def _marks(target: str) -> frozenset[str]:
-    """Hashes of the target's module and the user's modules that it imports, and versions of libraries."""
+    """Hashes of the target's module and of the user's modules that it imports, and versions of libraries."""
+    home = getattr(locate(target), "__module__", None) or target
     marks: set[str] = set()
-    seen: set[ModuleType | None] = set()
-    home = inspect.getmodule(locate(target))
+    seen: set[str] = set()
     waiting = [home]
     while waiting:
-        module = waiting.pop()
-        file = getattr(module, "__file__", None)
-        if module is None or module in seen or not file or module.__name__.split(".")[0] == "eitrbf":
+        name = waiting.pop()
+        package = name.partition(".")[0]
+        if name in seen or package == "eitrbf" or package in sys.stdlib_module_names:
             continue
-        seen.add(module)
-        installed = any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
-        if module is home or not installed:
-            marks.add(file_digest(Path(file)))
+        seen.add(name)
+        root = _source(package)
+        installed = root is not None and any(map(root.is_relative_to, _INSTALLED))
         if installed:
-            package = sys.modules[module.__name__.split(".")[0]]
-            marks.add(f"{package.__name__} {getattr(package, '__version__', '')}")
-        else:
-            waiting += [inspect.getmodule(value) for value in list(vars(module).values())]
+            marks |= {f"{library} {version(library)}" for library in _libraries().get(package, [])}
+        if (name == home or not installed) and (file := _source(name)):
+            marks.add(file_digest(file))
+            waiting += [] if installed else _imported_names(file, name)
     return frozenset(marks)
+
+
+def _source(name: str) -> Path | None:
+    try:
+        spec = find_spec(name)
+    except (ImportError, ValueError, AttributeError):  # An attribute, not a module.
+        return None
+    return Path(spec.origin) if spec and spec.origin and spec.has_location else None
+
+
+def _imported_names(file: Path, module: str) -> list[str]:
+    """All that might be a module in the file's import statements, and the package that holds it."""
+    parent = module.rpartition(".")[0]
+    names = [parent]
+    for node in ast.walk(ast.parse(file.read_bytes() if file.suffix == ".py" else "")):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = absolute_name(
+                    "." * node.level + (node.module or ""), module if file.stem == "__init__" else parent
+                )
+                names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return list(filter(None, names))

@@ -91,6 +91,7 @@ def lambda_path(
         so_far = list(errors.values())
         rising = so_far[-1] > _CLEAR_RISE * min(so_far)
         flat = len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2])
-        if flat and (is_sparse or rising):
+        learnt = min(so_far) < 0.9 * so_far[0]  # The error is also flat before the weights wake up.
+        if flat and (rising or (is_sparse and learnt)):
             break
     return errors

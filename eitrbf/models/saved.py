@@ -8,6 +8,7 @@ one needs a new FORMAT and a migration in `load`.
 import json
 import zipfile
 import zlib
+from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
@@ -20,6 +21,7 @@ from numpy.typing import ArrayLike
 from eitrbf.arrays import finite_array
 from eitrbf.data.noise import Instrument
 from eitrbf.errors import InputError
+from eitrbf.files import replacing
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol
 
@@ -69,7 +71,8 @@ class SavedModel:
     def save(self, file: Path | str | BinaryIO) -> None:
         arrays: dict[str, Any] = {}
         header = {"format": FORMAT, "model": _flatten(self, "model", arrays)}
-        np.savez(file, header=json.dumps(header), **arrays)
+        with replacing(Path(file)) if isinstance(file, Path | str) else nullcontext(file) as opened:
+            np.savez(opened, header=json.dumps(header), **arrays)
 
 
 def load(file: Path | str | BinaryIO, name: str | None = None) -> SavedModel:

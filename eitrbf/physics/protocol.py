@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eitrbf.arrays import finite_array, frozen, index_array
+from eitrbf.arrays import finite_array, frozen, index_array, require_whole
 from eitrbf.errors import InputError
 
 
@@ -61,6 +61,9 @@ def skip_protocol(
     first electrode, or from electrode d if `rotating`. Pairs that touch a driven electrode are
     left out unless `keep_driven`.
     """
+    require_whole(electrodes=electrodes, drive_skip=drive_skip, sense_skip=sense_skip)
+    if not 2 <= electrodes <= 512:
+        raise InputError(f"electrodes must be from 2 to 512, not {electrodes}")
     if not (0 <= drive_skip < electrodes - 1 and 0 <= sense_skip < electrodes - 1):
         raise InputError(f"with {electrodes} electrodes a skip must be from 0 to {electrodes - 2}")
     identity = np.eye(electrodes)

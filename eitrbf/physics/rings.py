@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eitrbf.arrays import require_whole
 from eitrbf.errors import InputError
 from eitrbf.physics.electrodes import Electrodes
 from eitrbf.physics.mesh import Mesh
@@ -30,6 +31,7 @@ def ring_with_electrodes(
     not depend on `rings`.
     """
     radii, turns = _polar_nodes(rings)
+    require_whole(electrodes=electrodes)
     rim = 4 * rings
     if electrodes < 2 or rim < 2 * electrodes:
         raise InputError(f"{rings} rings hold 2 to {rim // 2} electrodes, not {electrodes}")
@@ -56,6 +58,7 @@ def ring_with_electrodes(
 
 def _polar_nodes(rings: int) -> tuple[np.ndarray, np.ndarray]:
     """The radius of each node, and its angle in turns."""
+    require_whole(rings=rings)
     if not 1 <= rings <= 1000:
         raise InputError(f"rings must be from 1 to 1000, not {rings}")
     ring = np.repeat(np.arange(1, rings + 1), 4 * np.arange(1, rings + 1))

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import matplotlib
 
 from eitrbf.experiment.record import NO_PRESET, Record
 from eitrbf.files import replacing
-from eitrbf.report import formats, tables
+from eitrbf.report import formats, paper, tables
 from eitrbf.report.claims import Verdict, verdicts
 from eitrbf.report.curves import STYLE
 from eitrbf.report.evidence import Evidence
@@ -32,7 +33,7 @@ def write_report(records: Sequence[Record], fetch: Fetch, out: Path, experiment:
     exported = _tables([pool for pool in pools if pool.levels]) | {"claims": _claims_table(claims)}
     for name, table in exported.items():
         for ending, render in _FORMATS.items():
-            _write(out / f"{name}.{ending}", render(table))
+            _write(out / f"{name}.{ending}", render(replace(table, name=name)))
     inputs = "".join(f"\\input{{{name}.tex}}\n" for name in exported)
     _write(
         out / "tables.tex", f"\\documentclass{{article}}\n\\begin{{document}}\n{inputs}\\end{{document}}\n"
@@ -61,16 +62,25 @@ def write_report(records: Sequence[Record], fetch: Fetch, out: Path, experiment:
 
 
 def _tables(pools: list[Pool]) -> dict[str, Table]:
-    """Tables 1 and 2 hold the runs of experiment=tables; without those, the user's own sweeps or else all."""
+    """Tables 1 and 2 hold the paper's own settings, or else experiment=tables, the user's sweeps, or all."""
     if not pools:
         return {}
     preset, custom, board = (
         [pool for pool in pools if name in pool.commands] for name in ("tables", NO_PRESET, "leaderboard")
     )
-    chosen = preset or custom or pools
+    usual = {
+        pool.settings["reg"]: pool
+        for pool in sorted(pools, key=lambda pool: (len(pool.runs), not pool.settings["data.shifted"]))
+        if paper.is_paper_network(pool.settings)
+        and not paper.departures(pool.settings)
+        and tuple(pool.levels) == paper.LEVELS
+    }
+    chosen = (
+        [pool for pool in pools if pool in usual.values()] if len(usual) >= 4 else preset or custom or pools
+    )
     return {
-        "table1": tables.paper_table(chosen, "mse", expect_all=bool(preset)),
-        "table2": tables.paper_table(chosen, "mae", expect_all=bool(preset)),
+        "table1": tables.paper_table(chosen, "mse", expect_all=chosen == preset),
+        "table2": tables.paper_table(chosen, "mae", expect_all=chosen == preset),
         "comparison": tables.comparison(pools),
         "leaderboard": tables.leaderboard(board or custom or chosen),
     }

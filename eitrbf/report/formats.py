@@ -81,7 +81,7 @@ def latex(table: Table) -> str:
         caption = _tex(" ".join([f"{table.title}.", *table.notes]))
         parts = [
             r"\begin{table}[htbp]",
-            rf"\caption{{{caption}}}\smallskip",
+            rf"\caption{{{caption}}}" + rf"\label{{tab:{table.name}}}" * (start == 0) + r"\smallskip",
             rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}\renewcommand{{\arraystretch}}{{1.15}}",
             rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             r"\hline",

@@ -83,9 +83,9 @@ class Pool:
 
 
 def pool_runs(records: Iterable[Record]) -> list[Pool]:
-    """Of repeats the newest counts, and runs made by older code than the newest are left out."""
+    """Of repeats the one last asked for counts, and runs made by other code than that one's are left out."""
     alike = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.started):
+    for record in sorted(records, key=lambda record: record.requested):
         settings = {name: value for name, value in record.settings.items() if name != "seed"}
         alike[json.dumps(settings, sort_keys=True)].append(record)
     pools = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from eitrbf.experiment.record import Record
 from eitrbf.report.formats import plain_text
-from eitrbf.report.pooling import pool_runs
+from eitrbf.report.pooling import Pool, labels, pool_runs
 from eitrbf.report.table import Cell, Table
 from eitrbf.report.tables import comparison, measured_table
 
@@ -32,6 +32,11 @@ def _first_columns(table: Table) -> Table:
     )
 
 
+def _learnt_nothing(pool: Pool) -> bool:
+    errors, constants = (pool.values(metric, level=pool.levels[0]) for metric in ("mse", "constant_mse"))
+    return "reg" in pool.settings and bool(errors) and sum(errors.values()) > 0.99 * sum(constants.values())
+
+
 def sweep_summary(records: Sequence[Record]) -> str:
     pools = pool_runs(records)
     tables = [_first_columns(measured_table(pool)) for pool in pools if pool.splits and not pool.levels]
@@ -43,6 +48,11 @@ def sweep_summary(records: Sequence[Record]) -> str:
         hidden = len(table.rows) - _MOST_ROWS
         more = [f"{hidden} more rows are in what `eitrbf export` writes."] * (hidden > 0)
         tables.append(replace(table, rows=table.rows[:_MOST_ROWS], notes=table.notes + more))
+    if idle := [
+        name for name, pool in zip(labels(simulated), simulated, strict=True) if _learnt_nothing(pool)
+    ]:
+        advice = "Try lam=auto, another b, or more data."
+        tables[-1].notes.append(f"No better than the constant predictor: {'; '.join(idle[:10])}. {advice}")
     failures = [
         f"FAILED {record.name}: {record.error}"
         + f" (traceback.txt of run {record.run_id})" * bool(record.run_id)

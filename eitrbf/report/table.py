@@ -40,6 +40,7 @@ class Table:
     header: list[str]
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
+    name: str = "table"  # Of its file, and in its LaTeX label.
 
     def transposed(self) -> "Table":
         """Rows become columns. The first column must hold text."""

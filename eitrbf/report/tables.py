@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
+from eitrbf.report.labels import label, setting_order, varying
 from eitrbf.report.pooling import Pool, estimate, labels
 from eitrbf.report.table import Cell, Table, annotated, cell, interval_note, number
 
@@ -29,7 +31,7 @@ def all_levels(pools: Sequence[Pool]) -> list[float]:
 
 def _names(pools: list[Pool]) -> list[str]:
     with_seeds = [pool for pool in pools if len(pool.runs) > 1][:1]
-    return [annotated(label, pool, with_seeds) for label, pool in zip(labels(pools), pools, strict=True)]
+    return [annotated(name, pool, with_seeds) for name, pool in zip(labels(pools), pools, strict=True)]
 
 
 def one_for_each_method(pools: Sequence[Pool]) -> bool:
@@ -38,12 +40,28 @@ def one_for_each_method(pools: Sequence[Pool]) -> bool:
     return len(regs) == len(pools)
 
 
+def _data_note(pools: list[Pool]) -> str:
+    names = sorted(
+        {name for pool in pools for name in paper.departures(pool.settings) if name.startswith("data.")}
+    )
+    described = [
+        [f"data={pool.settings['data']}", *(f"{name}={setting_text(pool.settings[name])}" for name in names)]
+        for pool in pools
+    ]
+    return f"Data: {'; '.join(dict.fromkeys(map(' '.join, described)))}."
+
+
 def paper_table(pools: list[Pool], metric: str, *, expect_all: bool = False) -> Table:
     """Table 1 or 2: test noise down, methods across. With `expect_all`, an absent method gets a column too."""
     levels, names, notes = all_levels(pools), _names(pools), []
     columns: dict[str, list[Cell]] = {}
     if one_for_each_method(pools):
-        notes.append(f"Settings: {'; '.join(labels(pools))}.")
+        differing = {
+            name for pool in pools for name in paper.departures(pool.settings) if not name.startswith("data.")
+        }
+        shown = {"k", "lam", *differing, *varying([pool.settings for pool in pools])} - {"data"}
+        each = [label(pool.settings, sorted(shown, key=setting_order)) for pool in pools]
+        notes.append(f"Settings: {'; '.join(each)}. {_data_note(pools)}")
         if expect_all:
             columns = {name: ["missing"] * (len(levels) + 1) for name in paper.NAMES.values()}
     for name, pool in zip(names, pools, strict=True):
@@ -159,7 +177,12 @@ def _best_first(pools: list[Pool]) -> list[tuple[str, Pool]]:
     def error(named: tuple[str, Pool]) -> tuple:
         found = estimate(named[1].values("mse"))
         # Only errors on the same data at the same noise levels can be ranked.
-        test = [named[1].settings.get(name) for name in ("data", "normalize", "noise_kind", "test_noise")]
+        shaping = ("data", "normalize", "noise_kind", "test_noise")
+        test = sorted(
+            item
+            for item in named[1].settings.items()
+            if item[0].startswith(shaping) and item[0] != "data.train"
+        )
         return str(test), found.mean if found else float("inf")
 
     return sorted(zip(_names(pools), pools, strict=True), key=error)

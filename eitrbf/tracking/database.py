@@ -6,6 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import mlflow
 from mlflow import MlflowClient
 from sqlalchemy import URL
 
@@ -13,6 +14,23 @@ from eitrbf.errors import InputError
 from eitrbf.tracking.layout import ARTIFACTS, DATABASE
 
 EXPERIMENT_TAG = "eitrbf"  # Marks our experiments, whatever a user renames them to.
+
+
+def _allow_percent_in_install_path() -> None:
+    """MLflow gives Alembic the path of its migrations unescaped, and Alembic reads % as a template."""
+    from alembic.config import Config
+
+    original = Config.set_main_option
+
+    def escaping(self: Config, name: str, value: str) -> None:
+        is_raw_path = name == "script_location" and Path(value).is_dir()
+        original(self, name, value.replace("%", "%%") if is_raw_path else value)
+
+    Config.set_main_option = escaping  # type: ignore[method-assign]
+
+
+if "%" in mlflow.__file__:
+    _allow_percent_in_install_path()
 
 
 def database_uri(path: Path) -> str:

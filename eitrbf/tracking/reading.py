@@ -16,6 +16,7 @@ from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.store import Store, store_errors
 
 KEY_TAG, COMMAND_TAG, PRESET_TAG = "eitrbf.key", "eitrbf.command", "eitrbf.experiment."
+REQUESTED_TAG = "eitrbf.requested"
 
 
 def search(store: Store, conditions: str = "") -> Iterator[Run]:
@@ -31,7 +32,10 @@ def search(store: Store, conditions: str = "") -> Iterator[Run]:
 
 def read_records(store: Store, conditions: str = "") -> list[Record]:
     """Finished and failed runs, oldest first. Runs that were cut off are not among them."""
-    runs = [run for run in search(store, conditions) if KEY_TAG in run.data.tags]
+    try:
+        runs = [run for run in search(store, conditions) if KEY_TAG in run.data.tags]
+    except InputError as error:
+        raise InputError(f"{error}" + " A filter reads: params.reg = 'lasso'" * bool(conditions)) from error
     with ThreadPoolExecutor(8 if store.is_server else 1) as pool:
         records = list(pool.map(lambda run: _record(store, run), runs))
     lost = [
@@ -78,7 +82,7 @@ def _record(store: Store, run: Run) -> Record | None:
             _download(store, run, Record.FILE),
             run_id=run.info.run_id,
             name=run.info.run_name,
-            started=run.info.start_time,
+            requested=int(tags.get(REQUESTED_TAG, run.info.start_time)),
             command=tags.get(COMMAND_TAG, ""),
             presets={tag.removeprefix(PRESET_TAG): tags[tag] for tag in tags if tag.startswith(PRESET_TAG)},
             tags={tag: value for tag, value in tags.items() if "." not in tag},

@@ -1,16 +1,12 @@
 """A lean MLflow UI on loopback, and a link that opens on the runs."""
 
 import json
+import logging
 import os
 import socket
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Callable
 from typing import Any
-
-import psutil
 
 from eitrbf.errors import InputError
 from eitrbf.tracking.layout import ARTIFACTS
@@ -68,55 +64,31 @@ def _first_charts() -> dict[str, Any]:
     }
 
 
-def check_port(port: int) -> None:
+def listen(port: int) -> tuple[socket.socket, str]:
+    """A socket on loopback, and its address."""
     try:
-        socket.create_server((_HOST, port)).close()
+        listener = socket.create_server((_HOST, port))
     except (OSError, OverflowError) as error:
         raise InputError(f"cannot use port {port}: {error}. Choose another with --port") from error
+    return listener, f"http://{_HOST}:{listener.getsockname()[1]}"
 
 
-@contextmanager
-def serving(store: Store, port: int) -> Iterator[tuple[str, subprocess.Popen]]:
-    """The server's address once it answers, and its process, which ends with the block."""
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        _HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += [
-        "--backend-store-uri",
-        store.uri,
-        "--no-serve-artifacts",
-        "--uvicorn-opts",
-        "--log-level warning",
-    ]
-    command += ["--default-artifact-root", (store.runs_dir / ARTIFACTS).as_uri()]
-    # Job execution would start a dozen more processes. With no PATH, the server cannot call on Docker.
-    lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PATH": ""}
+def serve(store: Store, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    """Serve MLflow's own app from this process until it is interrupted. `mlflow server` would start 16."""
+    # With no PATH, the server cannot call on Docker or any other program.
+    os.environ.update(PATH="", MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
     # The UI asks for features that a local store lacks, and the server would log each as an error.
-    quiet = {"PYTHONWARNINGS": "ignore", "MLFLOW_LOGGING_LEVEL": "CRITICAL"}
-    server = subprocess.Popen(command, env=os.environ | lean | quiet, stdout=subprocess.DEVNULL)
-    try:
-        while not _answers(port):
-            if server.poll() is not None:
-                raise InputError(f"the MLflow server stopped with exit code {server.returncode}")
-            time.sleep(0.1)
-        yield f"http://{_HOST}:{port}", server
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for process in [*psutil.Process(server.pid).children(recursive=True), server]:
-                with suppress(psutil.NoSuchProcess):
-                    process.terminate()
-        server.wait()
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)
+    warnings.simplefilter("ignore")
 
+    import uvicorn
+    from mlflow.server import constants
 
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = (
+        store.uri
+    )
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (store.runs_dir / ARTIFACTS).as_uri()
+    config = uvicorn.Config("mlflow.server.fastapi_app:app", log_level="warning", timeout_graceful_shutdown=2)
+    config.load()
+    on_ready()
+    uvicorn.Server(config).run([listener])

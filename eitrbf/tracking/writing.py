@@ -16,7 +16,7 @@ from PIL.Image import Image
 from eitrbf.experiment.record import Record, setting_text
 from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.provenance import provenance
-from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, search
+from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, REQUESTED_TAG, search
 from eitrbf.tracking.store import Store, store_errors
 
 BY_NOISE = " by noise in permille"  # MLflow's steps are whole numbers.
@@ -34,7 +34,7 @@ def write_run(
         _close_abandoned(store, key)
         tags = {KEY_TAG: key, COMMAND_TAG: record.command[:_LONGEST_VALUE], "eitrbf.code": record.code}
         tags |= {"eitrbf.converged": str(record.converged).lower(), **provenance(), **_labels(record)}
-        run_id = client.create_run(store.experiment(), record.started, tags, record.name[:250]).info.run_id
+        run_id = client.create_run(store.experiment(), record.requested, tags, record.name[:250]).info.run_id
         params = [
             Param(_safe(name), setting_text(value)[:_LONGEST_VALUE])
             for name, value in record.settings.items()
@@ -54,12 +54,16 @@ def write_run(
     return replace(record, run_id=run_id)
 
 
-def relabel(store: Store, known: Record, request: Record) -> None:
-    """Give a finished run the presets and tags of a later request for it."""
-    new = [RunTag(tag, value) for tag, value in _labels(request).items() if _labels(known).get(tag) != value]
-    if new:
-        with store_errors(store.place):
-            store.client.log_batch(known.run_id, tags=new, synchronous=True)
+def relabel(store: Store, known: Record, request: Record, name: str | None) -> Record:
+    """Mark a finished run as the one now wanted, with the presets, tags and any name of the new request.
+
+    After an edit is undone, that is what puts the runs of the restored code back in the tables.
+    """
+    now = int(1000 * time.time())
+    tags = _labels(request) | {REQUESTED_TAG: str(now)} | ({"mlflow.runName": name[:250]} if name else {})
+    with store_errors(store.place):
+        store.client.log_batch(known.run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
+    return replace(known, requested=now, name=name or known.name)
 
 
 def _labels(record: Record) -> dict[str, str]:

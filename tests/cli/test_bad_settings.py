@@ -5,9 +5,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from eitrbf import InputError
+from eitrbf import InputError, RBFRegressor, evaluate, load_model, simulate, skip_protocol
 from eitrbf.cli.config import Composer, settings_of
 from eitrbf.cli.overrides import axes, combinations, parse
+from eitrbf.data.settings import SimulatedData
+from eitrbf.experiment.settings import Scoring
+from eitrbf.models.choices import NetworkChoices
 
 COMPOSER = Composer()
 
@@ -44,6 +47,7 @@ COMPOSER = Composer()
         ("model._target_=nowhere.Model", "cannot import _target_ nowhere.Model"),
         ("model=mean model._target_=collections.Counter", "fit and predict"),
         ("experiment=kit4", "data.path is needed"),
+        ("hydra.launcher.n_jobs=2", "hydra/launcher=joblib"),
         ("reg=é", "cannot read"),
         ("tikhonov", "key=value"),
         ("~reg", "reg"),
@@ -98,7 +102,8 @@ def test_paths_are_taken_as_typed(text):
 
 def test_a_folder_that_cannot_be_used(eitrbf):
     Path("file").touch()
-    assert "file" in eitrbf("run", "data=smoke", "runs_dir=file/runs", code=2)
+    assert "cannot write to runs_dir" in eitrbf("run", "data=smoke", "runs_dir=file/runs", code=2)
+    assert "cannot write to report" in eitrbf("run", "data=smoke", "report=file", code=2)
     for command in (["export", "--out", "out"], ["ui"]):
         assert "holds no runs" in eitrbf(*command, code=2)
     Path("runs").mkdir()
@@ -113,3 +118,29 @@ def test_a_tracking_server_that_is_down(eitrbf, monkeypatch):
         printed = eitrbf("run", "data=smoke", code=2)
     assert "does not answer" in printed
     assert "secret" not in printed
+
+
+def test_the_yaml_files_and_the_python_defaults_agree():
+    settings, _ = settings_of(COMPOSER.compose([])[0])
+    assert settings.data == SimulatedData()
+    for defaults in (NetworkChoices(), Scoring()):
+        assert settings.model_dump(include=set(type(defaults).model_fields)) == defaults.model_dump()
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda smoke: smoke.frames("tset"),
+        lambda smoke: smoke.frames("test", noise=4),
+        lambda smoke: smoke.training_frames(noise=float("nan")),
+        lambda smoke: simulate(["data=smoke"]),
+        lambda smoke: simulate("seed=0,1"),
+        lambda smoke: evaluate(RBFRegressor, smoke),
+        lambda smoke: evaluate(RBFRegressor(), smoke, test_noise=[-1]),
+        lambda smoke: skip_protocol(16.0),
+        lambda smoke: load_model("no such run"),
+    ],
+)
+def test_python_functions_refuse_bad_input_too(smoke, attempt):
+    with pytest.raises(InputError):
+        attempt(smoke)

@@ -108,8 +108,6 @@ OWN_MODEL = """
 from sklearn.linear_model import Ridge
 from weights import SCALE
 
-import weights
-
 class Fussy(Ridge):
     def fit(self, X, y):
         if self.alpha == 2:
@@ -122,7 +120,7 @@ def test_a_failing_job_is_logged_and_edited_code_runs_again(eitrbf):
     Path("mine/model").mkdir(parents=True)
     Path("mine/fussy.py").write_text(OWN_MODEL)
     Path("mine/model/fussy.yaml").write_text("_target_: fussy.Fussy\nalpha: 1\nrandom_state: ${seed}\n")
-    for scale, finished in (("1", 2), ("0.5", 4)):
+    for scale, finished in (("1", 2), ("0.5", 4), ("1", 4)):
         Path("mine/weights.py").write_text(f"SCALE = {scale}")
         sweep = eitrbf.start(*SMALL, "--config-dir", "mine", "model=fussy", "model.alpha=1,2,3")
         output = sweep.communicate()[0]
@@ -133,6 +131,9 @@ def test_a_failing_job_is_logged_and_edited_code_runs_again(eitrbf):
     assert "fussy.py" in Path(f"runs/artifacts/{failed.info.run_id}/artifacts/traceback.txt").read_text()
     eitrbf("export", "--out", "out")
     assert "failed" in Path("out/table1.md").read_text(encoding="utf-8")
+    # The edit was undone, so the table holds the first runs again.
+    first = eitrbf.results().query("split == 'test' and test_noise == 0").mse.iloc[0]
+    assert float(pd.read_csv("out/comparison.csv")["0%"][0]) == pytest.approx(first)
 
 
 @pytest.fixture
@@ -186,7 +187,6 @@ def test_the_ui_serves_the_runs_and_ends_with_its_command(eitrbf):
     ui = eitrbf.start("ui", "--port", port)
     try:
         link = next(line.strip() for line in ui.stdout if "/#/experiments/" in line)
-        servers = psutil.Process(ui.pid).children(recursive=True)
         picture = requests.get(
             link.split("#")[0] + "get-artifact", {"run_uuid": run_id, "path": "test.png"}, timeout=60
         )
@@ -195,4 +195,4 @@ def test_the_ui_serves_the_runs_and_ends_with_its_command(eitrbf):
     finally:
         ui.terminate()
         ui.communicate(timeout=60)
-    wait_for(lambda: not any(map(alive, servers)), 30)
+    assert ui.returncode == 0

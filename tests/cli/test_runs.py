@@ -23,7 +23,10 @@ TINY = [
 def test_the_main_sweep_is_logged_exported_and_not_repeated(eitrbf, smoke):
     sweep = ["run", "-m", "reg=none,tikhonov,lasso,enet", "data=smoke"]
     printed = eitrbf(*sweep)
-    assert all(word in printed for word in ("enet", "Constant", "eitrbf ui"))
+    assert all(
+        word in printed
+        for word in ("enet", "Constant", "No better than the constant predictor: lasso", "eitrbf ui")
+    )
     assert "Skipping 4 of 4" in eitrbf(*sweep)
     assert len(list(Path("runs/cache").glob("centres-*/"))) == 1
     assert sorted(path.name for path in Path().iterdir()) == ["runs"]
@@ -75,7 +78,11 @@ def test_settings_without_effect_make_no_duplicates(eitrbf):
         "noise=0,0.0,0.04",
         "k=15,null",
     )
-    eitrbf("run", *TINY, "model=mean", "reg=none,lasso", "k=5,6", "noise=0,0.04")
+    assert "reg, k, noise has no effect" in eitrbf(
+        "run", *TINY, "model=mean", "reg=none,lasso", "k=5,6", "noise=0,0.04"
+    )
+    eitrbf("run", *TINY, "model=mean", "name=renamed, at last")
+    assert eitrbf.results().name.iloc[-1] == "renamed, at last"
     assert eitrbf.results().run_id.nunique() == 4
     eitrbf("run", *TINY, "model=mean", "force=true")
     assert eitrbf.results().run_id.nunique() == 5
@@ -163,3 +170,17 @@ def test_auto_exports_the_lambda_that_it_chose(eitrbf):
     eitrbf("run", *TINY, f"lam={chosen}")
     automatic, given = (rows.mse.to_numpy() for _, rows in eitrbf.results().groupby("lam_auto"))
     np.testing.assert_array_equal(automatic, given)
+
+
+def test_without_normalising_the_defaults_still_learn(eitrbf):
+    eitrbf(
+        "run",
+        "data=smoke",
+        "data.image_rings=5",
+        "normalize=false",
+        "reg=tikhonov,lasso,enet",
+        "test_noise=[0.02]",
+    )
+    test = eitrbf.results().query("split == 'test'")
+    assert (test.constant_mse > 1).all()
+    assert (test.mse < 0.6 * test.constant_mse).all()

@@ -20,8 +20,8 @@ QUICK["mlp_symmetric"] = QUICK["mlp"]
 
 def configured(name, *overrides):
     config, name = Composer().compose([f"model={name}", "data=smoke", *QUICK.get(name, []), *overrides])
-    settings, seeded = settings_of(config)
-    return build_model(plan_job(settings, name, seeded).model)
+    settings, references = settings_of(config)
+    return build_model(plan_job(settings, name, references).model)
 
 
 def mse_over_constant(result):

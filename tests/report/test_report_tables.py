@@ -57,8 +57,8 @@ def test_other_settings_are_never_pooled_and_are_named():
 
 
 def test_only_the_newest_code_and_repeat_count():
-    old, repeat = replace(run(9.0, seed=1), code="old"), replace(run(2.0), started=2)
-    (pool,) = pool_runs([repeat, replace(run(1.0), started=1), old])
+    old, repeat = replace(run(9.0, seed=1), code="old"), replace(run(2.0), requested=2)
+    (pool,) = pool_runs([repeat, replace(run(1.0), requested=1), old])
     assert pool.values("mse", level=0.0) == {0: 2.0}
 
 
