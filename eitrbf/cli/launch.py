@@ -14,7 +14,7 @@ from eitrbf.cli.sweep import Entry, Sweep
 from eitrbf.cli.worker import Worker
 from eitrbf.errors import InputError
 from eitrbf.experiment.record import Record
-from eitrbf.report.labels import run_name, varying
+from eitrbf.report.labels import distinguishing, run_name
 from eitrbf.tracking.reading import finished_record
 from eitrbf.tracking.store import open_store
 from eitrbf.tracking.writing import relabel
@@ -22,10 +22,10 @@ from eitrbf.tracking.writing import relabel
 
 def launch(sweep: Sweep, composer: Composer, master: DictConfig, import_folders: list[str]) -> list[Record]:
     """A record for each entry of the sweep, in its order."""
-    swept = varying([entry.job.in_effect for entry in sweep.entries])
+    swept = distinguishing([entry.job.in_effect for entry in sweep.entries])
     records, waiting = [], []
     for number, entry in enumerate(sweep.entries):
-        request, job = _request(entry, sweep.command, swept), entry.job
+        request, job = _request(entry, sweep.command, swept[number]), entry.job
         store = open_store(job.runs_dir, create=True)
         known = None if job.settings.force else finished_record(store, job.key)
         records.append(relabel(store, known, request, job.settings.name) if known else request)

@@ -1,6 +1,6 @@
 """Names for runs, made of the settings in which they differ."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,6 +43,22 @@ def _varies(name: str, all_settings: Sequence[Flat]) -> bool:
             present[settings.get(owner or "")].add(setting_text(settings[name]))
         by_kind[tuple(settings.get(key) for key in ("model", "data", "reg", "width"))].add(name in settings)
     return name == "subset" or any(len(values) > 1 for values in (*present.values(), *by_kind.values()))
+
+
+def distinguishing(all_settings: Sequence[Flat]) -> list[list[str]]:
+    """For each, the varying settings to name. A model's argument is left out where it has the value that
+    three quarters share, so that a study of one change at a time names only that change.
+    """
+    names, usual = varying(all_settings), {}
+    for name in names:
+        if name.startswith("model.") or name == "radial":
+            ((text, count),) = Counter(
+                setting_text(each[name]) for each in all_settings if name in each
+            ).most_common(1)
+            usual[name] = text if count >= 0.75 * len(all_settings) else None
+    return [
+        [name for name in names if setting_text(each.get(name)) != usual.get(name)] for each in all_settings
+    ]
 
 
 def label(settings: Flat, names: Sequence[str]) -> str:

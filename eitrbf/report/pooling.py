@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from eitrbf.experiment.record import Record, setting_text
 from eitrbf.models.choices import PAPER_K
-from eitrbf.report.labels import label, setting_order, varying
+from eitrbf.report.labels import distinguishing, label, setting_order
 
 BySeed = dict[int, float]
 
@@ -115,5 +115,5 @@ def _place(pool: Pool) -> list:
 
 
 def labels(pools: Sequence[Pool], without: Sequence[str] = ()) -> list[str]:
-    names = [name for name in varying([pool.settings for pool in pools]) if name not in without]
-    return [label(pool.settings, names) for pool in pools]
+    named = zip(pools, distinguishing([pool.settings for pool in pools]), strict=True)
+    return [label(pool.settings, [name for name in names if name not in without]) for pool, names in named]
