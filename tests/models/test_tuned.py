@@ -4,11 +4,12 @@ import pytest
 from eitrbf import ForwardModel, RBFRegressor, evaluate, ring_with_electrodes, skip_protocol
 from eitrbf.data.painting import paint
 from eitrbf.data.phantoms import PhantomFamily, moved
+from eitrbf.models.moments import Moments
 from eitrbf.models.network import HiddenLayer
 from eitrbf.models.tuned.channels import Channels
 from eitrbf.models.tuned.estimator import TunedRBF
 from eitrbf.models.tuned.inputs import Inputs
-from eitrbf.models.tuned.shared_readout import SharedReadout
+from eitrbf.models.tuned.shared_readout import SharedReadout, _safe_ridge
 
 RNG = np.random.default_rng
 
@@ -65,3 +66,11 @@ def test_it_beats_the_papers_best_even_on_a_small_set(smoke):
     )
     for ours, theirs in zip(tuned, augment, strict=True):
         assert ours["mse"] < theirs["mse"] / 1.3
+
+
+def test_rounding_in_the_gram_matrix_cannot_blow_up_the_weights():
+    rounded = Moments(
+        np.diag([1.0, -0.999e-6]), np.full((2, 1), 1e-6), np.ones(1), np.zeros(2), np.zeros(1), 1
+    )
+    assert np.abs(rounded.ridge(1e-6)).max() > 100
+    assert np.abs(_safe_ridge(rounded, 1e-6)).max() < 1

@@ -9,11 +9,12 @@ With one turn it is the plain read-out.
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from eitrbf.models.moments import Moments, MomentSums
 from eitrbf.models.network import HiddenLayer, Network
 
-_SHARES = 10.0 ** np.array([-1, -3, -4, -5, -6])  # λ, as a share of the mean of the Gram matrix's diagonal.
+_SHARES = 10.0 ** np.array([-2, -4, -5, -6])  # λ, as a share of the mean of the Gram matrix's diagonal.
 
 
 class SharedReadout:
@@ -53,19 +54,20 @@ class SharedReadout:
         pairs = [(part, total - part) for total, part in zip(whole, self.before_held_out, strict=True)]
         shares = [len(waves) / self.turns for waves in self.waves]
         scale = float(np.mean([np.diag(moments.gram).mean() for moments in whole])) or 1.0
-        best, least, blocks = 0.0, np.inf, []
+        best, least = 0.0, np.inf
         for lam in _SHARES * scale:
-            try:
-                error = np.dot(shares, [held.mean_squared_error(part.ridge(lam)) for part, held in pairs])
-                if error >= least:
-                    break
-                best, least, blocks = lam, error, [moments.ridge(lam) for moments in whole]
-            except np.linalg.LinAlgError:  # λ has sunk below the rounding of single precision.
-                continue
+            error = np.dot(shares, [held.mean_squared_error(_safe_ridge(part, lam)) for part, held in pairs])
+            if error >= least:
+                break
+            best, least = lam, error
         feature_mean, target_mean = self.means
         weights = np.zeros((self.turns, len(feature_mean), self.turns, len(target_mean)), np.float32)
-        for waves, block in zip(self.waves, blocks, strict=True):
-            block = block.reshape(len(waves), len(feature_mean), len(waves), -1).astype(np.float32)
+        for waves, moments in zip(self.waves, whole, strict=True):
+            block = (
+                _safe_ridge(moments, best)
+                .reshape(len(waves), len(feature_mean), len(waves), -1)
+                .astype(np.float32)
+            )
             weights += np.einsum("ag,akbp,bh->gkhp", waves, block, waves, optimize=True)
         matrix = weights.reshape(len(self.layer.centres), -1)
         intercept = np.tile(target_mean, self.turns) - np.tile(feature_mean, self.turns) @ matrix
@@ -76,6 +78,16 @@ class SharedReadout:
             _over_all_turns(sums.moments()) if len(waves) == 2 else sums.moments()
             for waves, sums in zip(self.waves, self.sums, strict=True)
         ]
+
+
+def _safe_ridge(moments: Moments, lam: float) -> np.ndarray:
+    """Single precision leaves the Gram matrix with small negative eigenvalues. A λ that barely outweighs
+    them gives huge weights, so it is raised until a third of it would do.
+    """
+    identity = np.eye(len(moments.gram))
+    while lapack.dpotrf(moments.gram + lam / 3 * identity, overwrite_a=True, clean=False)[1] and lam < np.inf:
+        lam *= 3
+    return moments.ridge(lam)
 
 
 def _over_all_turns(moments: Moments) -> Moments:
