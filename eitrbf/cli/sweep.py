@@ -12,7 +12,7 @@ from hydra.utils import instantiate
 from eitrbf.cli.config import Composer, settings_of
 from eitrbf.cli.overrides import Axes, axes, combinations, parse
 from eitrbf.errors import InputError
-from eitrbf.experiment.budget import check_budget
+from eitrbf.experiment.budget import check_disk, check_memory
 from eitrbf.experiment.job import Job, plan_job
 from eitrbf.experiment.record import NO_PRESET
 from eitrbf.models.choices import NetworkChoices
@@ -62,9 +62,11 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
             NO_PRESET: command
         }
     for entry in entries.values():
-        check_budget(entry.job, memory=runs_here)
+        if runs_here:
+            check_memory(entry.job)
         if entry.job.model:
             build_model(entry.job.model)
+    check_disk([entry.job for entry in entries.values()])
     unused = [key for key in given if key in (*NetworkChoices.model_fields, "noise") and key not in used]
     # A preset that includes others names the report's folder itself.
     first = settings_of(composer.compose([values[0] for values in given.values()])[0])[0]

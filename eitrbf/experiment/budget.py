@@ -1,31 +1,47 @@
-"""Estimates of the memory and disk that a job needs."""
+"""Refuses, with the estimate, jobs that cannot fit in memory or on disk."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 
 from eitrbf.data.settings import SimulatedData
 from eitrbf.experiment.job import Job
+from eitrbf.fingerprint import digest
 from eitrbf.resources import require_disk, require_memory
 
 _LIBRARIES = 5e8
-_MODEL_AND_PICTURES = 1e6
+_ONE_RUN = 1e6
 
 
-def check_budget(job: Job, *, memory: bool = True) -> None:
-    """Raise an InputError with the estimate if the job cannot fit here."""
+def check_memory(job: Job) -> None:
     data = job.settings.data
     if not isinstance(data, SimulatedData):
         return
+    # Training frames, their single-precision copy for k-means, and a few blocks of images.
+    needed = (
+        _LIBRARIES + 12 * data.train * data.values + 32 * data.outputs * min(2000, max(data.sizes.values()))
+    )
+    # A user's model gets its own copy of the images.
+    needed += (
+        job.choices.bytes_needed(data.train, data.outputs) if job.choices else 8 * data.train * data.outputs
+    )
+    require_memory(
+        needed, f"data.train={data.train}" + (f" with k={job.in_effect['k']}" if "k" in job.in_effect else "")
+    )
+
+
+def check_disk(jobs: Sequence[Job]) -> None:
+    """For all the data that the jobs have yet to simulate."""
     from eitrbf.data.dataset import split_key
 
-    values, outputs = data.values, data.outputs
-    what = f"data.train={data.train}" + (f" with k={job.in_effect['k']}" if "k" in job.in_effect else "")
-    # Training frames, their single-precision copy for k-means, and a few blocks of images.
-    needed = _LIBRARIES + 12 * data.train * values + 8 * outputs * 4 * min(2000, max(data.sizes.values()))
-    if memory:
-        require_memory(needed + (job.choices.bytes_needed(data.train, outputs) if job.choices else 0), what)
-    missing = sum(
-        size
-        for split, size in data.sizes.items()
-        if not job.cache.holds("split", split_key(data, split, job.settings.seed, job.settings.normalize))
-    )
-    require_disk(
-        missing * data.bytes_per_phantom + _MODEL_AND_PICTURES, job.runs_dir, f"{missing:,} phantoms"
-    )
+    missing: dict[Path, dict[str, int]] = defaultdict(dict)
+    for job in jobs:
+        data = job.settings.data
+        if isinstance(data, SimulatedData):
+            for split, size in data.sizes.items():
+                key = split_key(data, split, job.settings.seed, job.settings.normalize)
+                missing[job.runs_dir][digest(key)] = (
+                    size * data.bytes_per_phantom * (not job.cache.holds("split", key))
+                )
+    for folder, sizes in missing.items():
+        require_disk(sum(sizes.values()) + _ONE_RUN, folder, "the simulated data")

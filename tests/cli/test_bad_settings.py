@@ -43,6 +43,7 @@ COMPOSER = Composer()
         ("data=thorax data.electrodes=8", "fixed mesh"),
         ("data.train=100000000", "GB of memory"),
         ("data.train=900000 k=900000", "GB of memory"),
+        ("data.test=100000000 seed=range(100)", "GB of disk"),
         ("model=mlp model.epochs=0", "model.epochs=0"),
         ("model._target_=nowhere.Model", "cannot import _target_ nowhere.Model"),
         ("model=mean model._target_=collections.Counter", "fit and predict"),
