@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
 
 from eitrbf.data.cache import Cache
 from eitrbf.data.ktc2023 import files
@@ -51,6 +52,12 @@ class _Level:
 
 
 def run(data: KtcData, seed: int, cache: Cache) -> Result:
+    # Most matrices here are small, and BLAS threads would wait for each other longer than they work.
+    with threadpool_limits(1, "blas"), parallel_config("loky", inner_max_num_threads=1):
+        return _run(data, seed, cache)
+
+
+def _run(data: KtcData, seed: int, cache: Cache) -> Result:
     started = time.perf_counter()
     found = data.files()
     levels = [_read(level, data.first_dropped - 1) for level in found]
