@@ -3,6 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+# Before NumPy loads: test processes share the cores, and BLAS threads that wait for each other crawl.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pandas as pd
 import pytest
 from hypothesis import settings

@@ -17,9 +17,9 @@ from eitrbf.data.tanks import Tank
 from eitrbf.errors import InputError
 from eitrbf.models.baselines.inverses import Method
 from eitrbf.models.saved import SavedModel
-from eitrbf.models.tank_classical import classical_images
-from eitrbf.models.tank_training import tank_network
-from eitrbf.models.tank_transfer import for_model, transferred_images
+from eitrbf.models.tank.classical import classical_images
+from eitrbf.models.tank.training import tank_network
+from eitrbf.models.tank.transfer import for_model, transferred_images
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import transfer_matrix
 from eitrbf.validation import validated

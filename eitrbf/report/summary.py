@@ -59,4 +59,9 @@ def sweep_summary(records: Sequence[Record]) -> str:
         for record in records
         if record.error
     ]
-    return "\n" + "\n\n".join([*map(plain_text, tables), *["\n".join(failures)] * bool(failures)])
+    unscored = [
+        f"{record.name} has no truths to score against. Its images are artifacts of run {record.run_id}."
+        for record in records
+        if not (record.error or record.scores)
+    ]
+    return "\n" + "\n\n".join(filter(None, [*map(plain_text, tables), "\n".join([*unscored, *failures])]))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from eitrbf.report.pooling import BySeed, Estimate, Pool, estimate
 
 
-def number(value: float) -> str:
-    """Three significant digits, without an exponent over the usual range."""
+def number(value: float, digits: int = 3) -> str:
+    """With so many significant digits, and no exponent over the usual range."""
     if value == 0 or not 1e-6 <= abs(value) < 1e6:
         return f"{value:.3g}"
     exponent = int(f"{value:.2e}".partition("e")[2])
-    return f"{value:.{max(0, 2 - exponent)}f}"
+    return f"{value:.{max(0, digits - 1 - exponent)}f}"
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,13 @@ class Figure:
 
     estimate: Estimate
     spread: float | None = None
+    digits: int = 3
 
     @property
     def text(self) -> str:
-        return number(self.estimate.mean) + ("" if self.spread is None else f" ± {number(self.spread)}")
+        return number(self.estimate.mean, self.digits) + (
+            "" if self.spread is None else f" ± {number(self.spread)}"
+        )
 
     @property
     def interval(self) -> str:

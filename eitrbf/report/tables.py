@@ -6,7 +6,7 @@ from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
 from eitrbf.report.labels import label, setting_order, varying
 from eitrbf.report.pooling import Pool, estimate, labels
-from eitrbf.report.table import Cell, Table, annotated, cell, interval_note, number
+from eitrbf.report.table import Cell, Figure, Table, annotated, cell, interval_note, number
 
 _MOST_COLUMNS = 6
 _METRIC_NAMES = {"mse": "Mean squared error", "mae": "Mean absolute error"}
@@ -158,7 +158,13 @@ def measured_table(pool: Pool) -> Table:
     names = dict.fromkeys(name for run in pool.runs for row in run.scores for name in row)
     metrics = [name for name in names if name not in ("split", "test_noise")]
     rows = [
-        [split, *(cell(pool, values) if (values := pool.values(metric, split)) else "" for metric in metrics)]
+        [
+            split,
+            *(
+                Figure(found, digits=4) if (found := estimate(pool.values(metric, split))) else ""
+                for metric in metrics
+            ),
+        ]
         for split in pool.splits
     ]
     return Table(

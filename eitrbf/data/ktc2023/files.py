@@ -4,10 +4,11 @@ import io
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat, savemat
+from scipy.io import savemat
 
 from eitrbf.arrays import real_array
 from eitrbf.data.ktc2023.tank import ELECTRODES
+from eitrbf.data.measured.containers import mat_arrays
 from eitrbf.errors import InputError
 
 SIDE = 256  # Of a segmentation, in pixels.
@@ -79,9 +80,9 @@ def _checked(frame: np.ndarray, kept: np.ndarray, name: str) -> np.ndarray:
 
 def _read(path: Path, *names: str) -> list[np.ndarray]:
     try:
-        variables = loadmat(path)
-    except Exception as error:  # SciPy raises many types for a damaged file.
-        raise InputError(f"{path} cannot be read as a MAT file: {error}") from error
+        variables = mat_arrays(path)
+    except InputError as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
     for name in names:
         if name not in variables:
             raise InputError(f"{path} has no variable {name}")

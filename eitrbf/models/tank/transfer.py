@@ -6,7 +6,7 @@ from eitrbf.data.measured.change import Change, channel_units
 from eitrbf.data.measured.frames import Frames
 from eitrbf.errors import InputError
 from eitrbf.models.saved import SavedModel
-from eitrbf.models.tank_contrast import CONDUCTIVITY_LIMITS
+from eitrbf.models.tank.contrast import CONDUCTIVITY_LIMITS
 
 
 def for_model(frames: Frames, model: SavedModel, electrode_width: float | None) -> Frames:

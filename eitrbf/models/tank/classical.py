@@ -8,7 +8,7 @@ from eitrbf.data.tanks import NOISE_LEVELS, Tank, with_noise
 from eitrbf.models.baselines.calibration import calibrate
 from eitrbf.models.baselines.inverses import Method, candidate_inverses
 from eitrbf.models.baselines.linearisation import Linearisation
-from eitrbf.models.tank_contrast import CONDUCTIVITY_LIMITS, paint_contrast
+from eitrbf.models.tank.contrast import CONDUCTIVITY_LIMITS, paint_contrast
 from eitrbf.physics.rings import ring_mesh
 from eitrbf.seeds import generator
 

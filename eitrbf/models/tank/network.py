@@ -14,7 +14,7 @@ from scipy import sparse
 from eitrbf.data.measured.reciprocity import by_pattern
 from eitrbf.data.tanks import MODEL_ERROR
 from eitrbf.models.network import HiddenLayer, Network
-from eitrbf.models.tank_contrast import conductivity
+from eitrbf.models.tank.contrast import conductivity
 from eitrbf.threads import row_blocks
 
 _FAINT = 0.04  # The RMS change below which the network has seen too few phantoms.

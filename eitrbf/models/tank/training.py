@@ -1,4 +1,4 @@
-"""Fits the network of `tank_network.py` to simulated tanks, once for each ring and protocol."""
+"""Fits the network of `network.py` to simulated tanks, once for each ring and protocol."""
 
 import sys
 
@@ -10,8 +10,8 @@ from eitrbf.data.phantoms import rotation
 from eitrbf.data.tanks import Tank, with_noise
 from eitrbf.models.kmeans import kmeans
 from eitrbf.models.moments import sum_moments
-from eitrbf.models.tank_contrast import paint_contrast
-from eitrbf.models.tank_network import TankNetwork, components, hidden_layer
+from eitrbf.models.tank.contrast import paint_contrast
+from eitrbf.models.tank.network import TankNetwork, components, hidden_layer
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import transfer_matrix
 from eitrbf.physics.rings import ring_mesh

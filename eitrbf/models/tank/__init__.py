@@ -1,0 +1,1 @@
+"""Networks and classical methods for real tanks."""
