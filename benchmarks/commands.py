@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.forward import pyeit_seconds_per_phantom
-from benchmarks.timing import Line, command
-from eitrbf import simulate
+from benchmarks.timing import Line, best, command
+from eitrbf import RBFRegressor, evaluate, simulate
 from eitrbf.experiment.examples import Examples
+from eitrbf.report.pictures import gallery_image
 from eitrbf.tracking.reading import read_artifact, read_records
 from eitrbf.tracking.store import open_store
 from eitrbf.tracking.writing import write_run
@@ -30,7 +31,7 @@ def lines() -> Iterator[Line]:
         folder = Path(name)
         fresh = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
         yield _line("The four-run sweep, compiling the kernels", folder, *SWEEP, "runs_dir=first", env=fresh)
-        seconds, memory = command(folder, *SWEEP, env=fresh)
+        seconds, memory = min(command(folder, *SWEEP, f"runs_dir={runs}") for runs in ("a", "b", "runs"))
         data_alone = 11_000 * pyeit_seconds_per_phantom()
         yield Line(
             "The four-run sweep from an empty `runs/`", seconds, "pyEIT, the data alone", data_alone, memory
@@ -41,6 +42,8 @@ def lines() -> Iterator[Line]:
         yield _line("`export` of the four runs", folder, "export", "--out", "report")
 
         dataset = simulate("data=smoke", "data.test=1000", "data.rings=32", "data.electrode_width=10")
+        gallery = evaluate(RBFRegressor(), dataset).galleries["test"]
+        yield Line("Drawing one of a run's pictures", best(lambda: gallery_image(gallery)))
         np.save(folder / "empty.npy", dataset.geometry.reference)
         np.save(folder / "one.npy", dataset.splits["test"].voltages[0])
         np.save(folder / "many.npy", dataset.splits["test"].voltages)

@@ -34,8 +34,8 @@ tags: {}          # +tags.note=first-try
 report: null      # a folder to export to when the sweep ends
 
 # What presets set
-grids: []
-includes: []
+grids: []         # sweeps, each written as on the command line
+includes: []      # other presets to run, each with its own settings
 
 hydra:
   job:

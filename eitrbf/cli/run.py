@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from eitrbf.cli.folders import CONF
+from eitrbf.errors import InputError
 from eitrbf.files import check_folder
 
 _EXAMPLES = """\
@@ -57,6 +58,12 @@ def main(args: argparse.Namespace) -> int:
     if args.cfg:
         print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
         return 0
+    if master.hydra.job.chdir or any(
+        word.lstrip("+").startswith(("hydra/sweeper", "hydra.sweeper")) for word in first
+    ):
+        raise InputError(
+            "Hydra's sweepers and hydra.job.chdir are not supported: sweep with commas, range() or a preset"
+        )
     folders = [str(folder.resolve()) for folder in (Path(), args.config_dir) if folder]
     make_importable(folders)
     prefix = ["eitrbf", "run", "-m", *(["--config-dir", str(args.config_dir)] if args.config_dir else [])]

@@ -49,6 +49,7 @@ COMPOSER = Composer()
         ("model=mean model._target_=collections.Counter", "fit and predict"),
         ("experiment=kit4", "data.path is needed"),
         ("hydra.launcher.n_jobs=2", "hydra/launcher=joblib"),
+        ("hydra.job.chdir=true", "not supported"),
         ("reg=é", "cannot read"),
         ("tikhonov", "key=value"),
         ("~reg", "reg"),

@@ -1,5 +1,7 @@
 """The image as equal sectors, each seen as if it were turned to the top."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -43,16 +45,15 @@ class Sectors:
 
     def cells(self, rows: np.ndarray, mirror: int) -> np.ndarray:
         """(n, turns, cells)"""
-        return np.stack(
-            [self._painted(rows, steps, mirror, self._cells) for steps in range(self.inputs.turns)], axis=1
-        )
+        return np.stack(list(self._painted(rows, mirror, self._cells)), axis=1)
 
     def codes(self, rows: np.ndarray, mirror: int) -> np.ndarray:
         """(n, turns, code length)"""
-        turned = (self._painted(rows, steps, mirror, self.mesh) for steps in range(self.inputs.turns))
-        return np.stack([images @ self._coding for images in turned], axis=1)
+        return np.stack(list(self._painted(rows, mirror, self.mesh)), axis=1) @ self._coding
 
-    def _painted(self, rows: np.ndarray, steps: int, mirror: int, mesh: Mesh) -> np.ndarray:
+    def _painted(self, rows: np.ndarray, mirror: int, mesh: Mesh) -> Iterator[np.ndarray]:
+        """The phantoms with each sector in turn at the top."""
         # A normalised image is the painted one times a number, which its background shows.
         scale = np.median(self.images[rows], axis=1, keepdims=True)
-        return (scale * paint(self.inputs.phantoms(rows, -steps, mirror), mesh)).astype(np.float32)
+        for steps in range(self.inputs.turns):
+            yield (scale * paint(self.inputs.phantoms(rows, -steps, mirror), mesh)).astype(np.float32)

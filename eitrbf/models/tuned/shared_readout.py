@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from eitrbf.models.moments import Moments, MomentSums
 from eitrbf.models.network import HiddenLayer, Network
+from eitrbf.threads import for_blocks
 
 _SHARES = 10.0 ** np.array([-2, -4, -5, -6])  # λ, as a share of the mean of the Gram matrix's diagonal.
 
@@ -35,13 +36,25 @@ class SharedReadout:
 
     def add(self, inputs: np.ndarray, targets: np.ndarray) -> None:
         """Inputs (n, d) and targets (n, turns, P)."""
-        features = self.layer(inputs).reshape(len(inputs), self.turns, -1)
+        shape = (len(inputs), self.turns, len(self.layer.centres) // self.turns)
         if self.means is None:  # Near enough: these wide functions can make up a small constant.
-            self.means = features.mean(axis=(0, 1)), targets.mean(axis=(0, 1))
-        features -= self.means[0]
-        targets = targets - self.means[1]
-        for waves, sums in zip(self.waves, self.sums, strict=True):
-            sums.add(*((waves @ array).reshape(len(inputs), -1) for array in (features, targets)))
+            self.means = self.layer(inputs).reshape(shape).mean(axis=(0, 1)), targets.mean(axis=(0, 1))
+        feature_mean, target_mean = self.means
+        basis, edges = np.vstack(self.waves), np.cumsum([0, *map(len, self.waves)])
+        features, targets = np.empty(shape, self.layer.centres.dtype), basis @ (targets - target_mean)
+
+        def transform(rows: slice) -> None:
+            block = self.layer.block(inputs[rows]).reshape(-1, *shape[1:])
+            np.matmul(basis, np.subtract(block, feature_mean, out=block), out=features[rows])
+
+        def add_frequency(one: slice) -> None:
+            waves = slice(edges[one.start], edges[one.stop])
+            self.sums[one.start].add(
+                *(array[:, waves].reshape(len(inputs), -1) for array in (features, targets))
+            )
+
+        for_blocks(transform, len(inputs), self.layer.rows_per_task)
+        for_blocks(add_frequency, len(self.waves), 1)
 
     def hold_out_the_rest(self) -> None:
         """The rows added from now on choose λ, and then join the others."""
