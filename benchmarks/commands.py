@@ -42,7 +42,7 @@ def lines() -> Iterator[Line]:
         yield _line("`export` of the four runs", folder, "export", "--out", "report")
 
         dataset = simulate("data=smoke", "data.test=1000", "data.rings=32", "data.electrode_width=10")
-        gallery = evaluate(RBFRegressor(), dataset).galleries["test"]
+        gallery = evaluate(RBFRegressor(), dataset).examples.galleries()["test"]
         yield Line("Drawing one of a run's pictures", best(lambda: gallery_image(gallery)))
         np.save(folder / "empty.npy", dataset.geometry.reference)
         np.save(folder / "one.npy", dataset.splits["test"].voltages[0])

@@ -10,9 +10,9 @@ from scipy.sparse.linalg import splu
 
 from benchmarks.timing import Line, best
 from eitrbf import ForwardModel, ring_mesh, ring_with_electrodes, skip_protocol
-from eitrbf.data.painting import paint
-from eitrbf.data.phantoms import PhantomFamily
 from eitrbf.models.baselines.pyeit_adapter import pyeit_mesh, pyeit_protocol
+from eitrbf.phantoms.inclusions import PhantomFamily
+from eitrbf.phantoms.painting import paint
 from eitrbf.physics.assembly import matrix_terms
 
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.timing import Line, best
 from eitrbf import RBFRegressor, simulate
-from eitrbf.models.elastic_net import elastic_net
-from eitrbf.models.moments import sum_moments
+from eitrbf.models.network.elastic_net import elastic_net
+from eitrbf.models.network.moments import sum_moments
 
 
 def _elastic_net(lam1: float, lam2: float, samples: int) -> ElasticNet:
@@ -55,7 +55,7 @@ def lines() -> Iterator[Line]:
     seed = np.random.default_rng().integers(2**31)
     dataset = simulate(f"seed={seed}")
     frames, images = dataset.training_frames(), dataset.splits["train"].images
-    model = RBFRegressor(k=1000).fit(frames, images)
+    model = RBFRegressor(k=1000, lam=1e-7).fit(frames, images)
     features = model.predictor_.layer(frames)
     for penalties in ((0.16, 0), (0.016, 0), (0.16, 0.08), (0.16, 0.4)):
         yield _readout(features, images, *penalties)

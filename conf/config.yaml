@@ -11,15 +11,15 @@ defaults:
 # The RBF network
 reg: tikhonov     # none | tikhonov | lasso | enet | augment
 width: fixed      # fixed | variable
-b: 1.0            # the fixed width
+b: 1.0            # the fixed width, or a factor on the variable ones
 k: null           # centres; null is 1000 with a penalty, 300 without, and at most an eighth of the samples
-lam: null         # a number or auto; null is 1e-7 for tikhonov, 1.6 for lasso, 0.8 for enet (auto if not normalised)
-lam2: 0.4         # enet's second weight, or half (of lam)
+lam: null         # a number or auto; null is auto, but at the paper's own settings 1e-7 tikhonov, 1.6 lasso, 0.8 enet
+lam2: null        # enet's second weight, or half (of lam); null is half, but at the paper's own settings 0.4
 radial: null      # gaussian (the default), exponential, matern, multiquadric, inverse_multiquadric, thin_plate
 intercept: true
 
 # Measuring and scoring
-noise: 0.0        # on the training frames; 0.04 is 4%
+noise: 0.0        # on the training frames; 0.04 is 4%, and auto is as on the test frames
 test_noise: [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
 noise_kind: rms   # a share of the frame's RMS voltage, or of each channel's own: rms | relative
 normalize: true   # scale every frame and image to unit norm; false keeps volts and conductivities

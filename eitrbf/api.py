@@ -9,12 +9,12 @@ from eitrbf.errors import InputError
 from eitrbf.tracking.layout import MODEL_FILE, artifact_folder, tracking_uri
 
 if TYPE_CHECKING:
-    from eitrbf.models.saved import SavedModel
+    from eitrbf.saved.model import SavedModel
 
 
 def load_model(source: str | Path, runs_dir: str | Path = "runs") -> "SavedModel":
     """The fitted model of a run, by the run's ID or by the path of its `model.npz`."""
-    from eitrbf.models.saved import load
+    from eitrbf.saved.model import load
 
     if not re.fullmatch("[0-9a-f]{32}", str(source)):
         if not Path(source).exists():

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 from eitrbf.fingerprint import digest, file_digest
+from eitrbf.progress import progress
 
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
@@ -68,3 +69,12 @@ def for_blocks(work: Callable[[slice], object], count: int, size: int) -> None:
     # Our threads already fill the cores, so matrix products inside them must not start more.
     with _libraries().limit(limits=1, user_api="blas"):
         list(_pool(os.getpid()).map(work, blocks))
+
+
+def in_processes(work: Callable[..., Any], tasks: Sequence[tuple], label: str) -> Iterator[Any]:
+    """`work(*task)` for each task, in order. For many small matrices, which keep threads waiting for the GIL."""
+    from joblib import Parallel, delayed, parallel_config
+
+    with _libraries().limit(limits=1, user_api="blas"), parallel_config("loky", inner_max_num_threads=1):
+        parallel = Parallel(min(thread_count(), len(tasks)), return_as="generator", max_nbytes=None)
+        yield from progress(parallel(delayed(work)(*task) for task in tasks), label, len(tasks))

@@ -2,14 +2,22 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eitrbf.errors import InputError
 
 Schema = TypeVar("Schema", bound=BaseModel)
+Positive = Annotated[float, Field(ge=1e-6, le=1e6, strict=True)]
+Count = Annotated[int, Field(ge=1, le=10**9, strict=True)]
+
+
+class Strict(BaseModel):
+    """Settings that refuse unknown names, NaN and later changes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 def validated(schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> Schema:
@@ -25,9 +33,9 @@ def validated(schema: type[Schema], values: Mapping[str, Any], prefix: str = "")
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
             if problem["type"] == "extra_forbidden":
                 reason = f"is not a setting. {suggestion(name, schema.model_fields)}"
-            subject = (
-                f"{prefix}{name}={plain[name]!r} " if name in plain else f"{prefix}{name}: " * bool(name)
-            )
+            subject = f"{prefix}{name}: " if name else ""
+            if name in plain:
+                subject = f"{prefix}{name}={plain[name]!r} "
             reasons.setdefault(subject, []).append(reason)
         lines = [subject + ", or ".join(dict.fromkeys(found)) for subject, found in reasons.items()]
         raise InputError("; ".join(lines)) from None

@@ -6,6 +6,7 @@ defaults:
 grids:
   - model.second_stage=true,false
   - model.symmetry=false
+  - model.first_stage=linear
   - model.whitening=0
   - model.read_noise=false
   - model.copies=1

@@ -4,4 +4,6 @@ data:
   shifted: [ellipses, polygons, resistive, contact, displaced, fine]
 grids:
   - model=rbf reg=none,tikhonov,lasso,enet,augment
-  - model=mean,noser,jac,greit,bp,tv,rbf_tuned,mlp,mlp_symmetric
+  - model=mean,noser,jac,greit,bp,rbf_tuned,rbf_quick,mlp,mlp_symmetric
+  # tv is too slow for whole sets, so it is ranked with a few others on the first 40 phantoms.
+  - model=tv,rbf,jac,rbf_quick reg=augment subset=40

@@ -1,8 +1,8 @@
-"""Composes `conf/` and overrides into checked settings."""
+"""Composes `conf/` and overrides into checked settings, and builds the model that they name."""
 
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,20 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
+from hydra.errors import HydraException, InstantiationException
 from hydra.types import RunMode
+from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
-from eitrbf.cli.folders import CONF
 from eitrbf.cli.overrides import parse
+from eitrbf.datasets.settings import DataSettings
+from eitrbf.defaults import CONF
 from eitrbf.errors import InputError
 from eitrbf.experiment.job import flat_items
 from eitrbf.experiment.settings import Settings, parse_settings
+from eitrbf.sources import make_importable
 from eitrbf.validation import suggestion
 
 _GROUPS = ("data", "model", "experiment", "hydra/launcher")
@@ -40,6 +43,8 @@ class Composer:
                 raise InputError(f"--config-dir {config_dir} is not a folder")
             # Ahead of ours, so that a user's file is never passed over for one of the same name.
             search_path.prepend("user", f"file://{config_dir.resolve()}", SearchPathQuery(provider="main"))
+        self.import_folders = [str(folder.resolve()) for folder in (Path(), config_dir) if folder]
+        make_importable(self.import_folders)
         self.loader = ConfigLoaderImpl(search_path)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
@@ -50,12 +55,10 @@ class Composer:
             if group in _GROUPS and not override.is_delete() and (group, choice) != ("experiment", None):
                 options = self.loader.get_group_options(group)
                 if choice not in options:
-                    extra = " Slurm needs the extra: pip install '.[slurm]'." * str(choice).startswith(
-                        "submitit"
-                    )
-                    raise InputError(
-                        f"{group}={choice} is unknown. {suggestion(str(choice), options)}{extra}"
-                    )
+                    hint = suggestion(str(choice), options)
+                    if str(choice).startswith("submitit"):
+                        hint += " Slurm needs the extra: pip install '.[slurm]'."
+                    raise InputError(f"{group}={choice} is unknown. {hint}")
             if group.startswith("hydra.launcher.") and not any(
                 word.startswith("hydra/launcher=") for word in overrides
             ):
@@ -64,6 +67,17 @@ class Composer:
             with config_errors():
                 self._composed[key] = self.loader.load_configuration("config", list(overrides), RunMode.RUN)
         return self._composed[key]
+
+    def applicable(self, overrides: Sequence[str]) -> list[str]:
+        """Without the keys of other data sets and models, such as data.path for data=paper."""
+        whole = self.whole([word for word in overrides if not _is_plain(word)])
+
+        def is_known(word: str) -> bool:
+            group, _, rest = parse(word).key_or_group.partition(".")
+            is_scoped = group in ("data", "model") and rest and _is_plain(word)
+            return not is_scoped or rest.partition(".")[0] in list(whole.get(group) or ())
+
+        return list(filter(is_known, overrides))
 
     def compose(self, overrides: Sequence[str]) -> tuple[DictConfig, str]:
         """A job's config and its model's name.
@@ -115,6 +129,27 @@ def settings_of(config: DictConfig) -> tuple[Settings, dict[str, str]]:
     settings = parse_settings(values)
     unresolved = flat_items(OmegaConf.to_container(config.model))
     return settings, {name: str(value) for name, value in unresolved if "${" in str(value)}
+
+
+def build_model(arguments: dict[str, Any]) -> Any:
+    from eitrbf.models.nesting import task_taker
+
+    try:
+        model = instantiate(arguments, _convert_="all")
+    except InstantiationException as error:
+        raise InputError(
+            f"cannot build the model {arguments['_target_']}: {error.__cause__ or error}"
+        ) from error
+    if not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise InputError(f"the model {arguments['_target_']} needs the methods fit and predict")
+    task_taker(model)  # Refuses a network that its task cannot reach.
+    return model
+
+
+def refuse_ignored(keys: Iterable[str], data_sets: Sequence[DataSettings]) -> None:
+    for key in keys:
+        if all(key in data.ignored for data in data_sets):
+            raise InputError(f"{key} can have no effect on data={data_sets[0].label}, so leave it out")
 
 
 @contextmanager

@@ -39,9 +39,8 @@ def export(runs_dir: Path, out: Path, experiment: str | None = None, conditions:
         records = [record for record in records if experiment in record.presets]
     finished = sum(record.error is None for record in records)
     if not finished:
-        raise InputError(
-            f"{store.place} holds no finished run" + f" that matches {conditions}" * bool(conditions)
-        )
+        matching = f" that matches {conditions}" if conditions else ""
+        raise InputError(f"{store.place} holds no finished run{matching}")
     out = out.expanduser()
     write_report(records, lambda run_id, name: read_artifact(store, run_id, name), out, experiment)
     print(f"Exported {finished} runs. Open {out / 'report.html'}")

@@ -20,7 +20,7 @@ from eitrbf.tracking.store import open_store
 from eitrbf.tracking.writing import relabel
 
 
-def launch(sweep: Sweep, composer: Composer, master: DictConfig, import_folders: list[str]) -> list[Record]:
+def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]:
     """A record for each entry of the sweep, in its order."""
     swept = distinguishing([entry.job.in_effect for entry in sweep.entries])
     records, waiting = [], []
@@ -42,7 +42,7 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig, import_folders:
     requests = [(sweep.entries[number].job.key, records[number]) for number in waiting]
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(composer.loader, Callbacks(master)),
-        task_function=Worker(requests, import_folders, os.getpid()),
+        task_function=Worker(requests, composer.import_folders, os.getpid()),
         config=master,
     )
     try:

@@ -15,7 +15,7 @@ _COMMANDS = {
     "ui": "browse the runs in MLflow",
     "export": "write tables, figures and report.html",
     "reconstruct": "turn measured frames into images",
-    "dataset": "write a simulated data set to .npz or .mat",
+    "dataset": "write a data set to .npz or .mat",
 }
 
 

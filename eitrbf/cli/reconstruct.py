@@ -10,8 +10,8 @@ from eitrbf.errors import InputError
 from eitrbf.files import check_folder, replacing
 
 if TYPE_CHECKING:
-    from eitrbf.data.measured.frames import Frames
     from eitrbf.experiment.reconstruct import Reconstruction
+    from eitrbf.readers.frames import Frames
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--reference", required=True, metavar="FILE", help="the empty tank")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
-    parser.add_argument("--runs-dir", default="runs", metavar="DIR", help="keeps the trained network (runs)")
+    parser.add_argument("--runs-dir", default="runs", metavar="DIR", help="keeps the fitted method (runs)")
 
     add = parser.add_argument_group("what to read").add_argument
     add("--variable", metavar="NAME", help="the array of a MAT or NPZ file, or the sheet of a workbook")
@@ -45,9 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sense-skip", type=int, default=0, metavar="N", help="electrodes between a measured pair (0)")
     add("--same-gain", action="store_true", help="count an overall factor as a change of the water")
 
-    add = parser.add_argument_group("the method").add_mutually_exclusive_group().add_argument
-    add("--method", choices=["rbf", "noser", "jac", "greit", "bp"], default="rbf", help="(rbf)")
-    add("--model", metavar="RUN_ID", help="the fitted model of a run, or the path of a model.npz")
+    add = parser.add_argument_group("the method").add_argument
+    add("--method", metavar="MODEL", help="any name that `run` takes as model=, such as noser (rbf_quick)")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of it, such as reg=lasso")
+    add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder with your own model/ and its code")
+    add("--model", metavar="RUN_ID", help="in place of a method: a run's fitted model, or a model.npz")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -57,13 +59,16 @@ def main(args: argparse.Namespace) -> int:
         check_folder(Path(args.runs_dir), "--runs-dir")
 
     from eitrbf.api import load_model
-    from eitrbf.experiment.reconstruct import reconstruct
+    from eitrbf.cli.functions import reconstruct
 
+    fitted: dict = {} if args.model is None else {"model": load_model(args.model, args.runs_dir)}
     result = reconstruct(
         frames,
         reference,
         method=args.method,
-        model=None if args.model is None else load_model(args.model, args.runs_dir),
+        settings=args.set,
+        config_dir=args.config_dir,
+        **fitted,
         electrode_width=args.electrode_width,
         clockwise=args.direction and args.direction == "clockwise",
         same_gain=args.same_gain,
@@ -77,7 +82,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
-    from eitrbf.data.measured.files import read_frames
+    from eitrbf.readers.files import read_frames
 
     shared = {
         "frequency": args.frequency,

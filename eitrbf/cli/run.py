@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from eitrbf.cli.folders import CONF
+from eitrbf.defaults import CONF
 from eitrbf.errors import InputError
 from eitrbf.files import check_folder
 
@@ -46,26 +46,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from omegaconf import OmegaConf
 
-    from eitrbf.cli.config import Composer
+    from eitrbf.cli.config import Composer, settings_of
     from eitrbf.cli.overrides import axes
     from eitrbf.cli.sweep import plan_sweep
-    from eitrbf.experiment.job import make_importable
 
     composer = Composer(args.config_dir)
     first = [values[0] for values in axes(args.overrides).values()]
-    job_config, _ = composer.compose(first)
-    master = composer.whole(first)
     if args.cfg:
+        job_config, master = composer.compose(first)[0], composer.whole(first)
         print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
         return 0
+    first = composer.applicable(first)
+    report = settings_of(composer.compose(first)[0])[
+        0
+    ].report  # A preset that includes others names it itself.
+    master = composer.whole(first)
     if master.hydra.job.chdir or any(
         word.lstrip("+").startswith(("hydra/sweeper", "hydra.sweeper")) for word in first
     ):
         raise InputError(
             "Hydra's sweepers and hydra.job.chdir are not supported: sweep with commas, range() or a preset"
         )
-    folders = [str(folder.resolve()) for folder in (Path(), args.config_dir) if folder]
-    make_importable(folders)
     prefix = ["eitrbf", "run", "-m", *(["--config-dir", str(args.config_dir)] if args.config_dir else [])]
     runs_here = master.hydra.runtime.choices["hydra/launcher"] != "submitit_slurm"
     sweep = plan_sweep(composer, args.overrides, prefix, runs_here=runs_here)
@@ -76,8 +77,8 @@ def main(args: argparse.Namespace) -> int:
             file=sys.stderr,
         )
     check_folder(sweep.entries[0].job.runs_dir, "runs_dir")
-    if sweep.report:
-        check_folder(Path(sweep.report), "report")
+    if report:
+        check_folder(Path(report), "report")
 
     from eitrbf.cli.export import export
     from eitrbf.cli.launch import launch
@@ -87,11 +88,11 @@ def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     runs_dir = sweep.entries[0].job.runs_dir
     master.runs_dir = str(runs_dir)
-    records = launch(sweep, composer, master, folders)
+    records = launch(sweep, composer, master)
     print(sweep_summary(records))
     failed = [record for record in records if record.error]
-    if sweep.report and len(failed) < len(records):
-        export(runs_dir, Path(sweep.report))
+    if report and len(failed) < len(records):
+        export(runs_dir, Path(report))
     folder = [] if runs_dir == Path("runs").absolute() else ["--runs-dir", str(runs_dir)]
     print(f"\nBrowse the runs with:  {shlex.join([*_program(), 'ui', *folder])}")
     if failed:

@@ -4,22 +4,19 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
-
-from eitrbf.cli.config import Composer, settings_of
+from eitrbf.cli.config import Composer, build_model, refuse_ignored, settings_of
 from eitrbf.cli.overrides import Axes, axes, combinations, parse
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import check_disk, check_memory
-from eitrbf.experiment.job import Job, plan_job
+from eitrbf.experiment.job import Job, flat_items, plan_job
 from eitrbf.experiment.record import NO_PRESET
-from eitrbf.models.choices import NetworkChoices
+from eitrbf.models.paper import NetworkKeys
 from eitrbf.progress import progress
 
 # These say where and how runs are made, so a command that reproduces them leaves them out.
 _INCIDENTAL = ("runs_dir", "report", "force", "hydra")
+_MOST_REFUSALS = 10  # In one message.
 
 
 @dataclass
@@ -33,7 +30,6 @@ class Entry:
 class Sweep:
     entries: list[Entry]  # One for each distinct run.
     command: str
-    report: str | None
     unused: list[str]  # Keys on the command line that no run takes notice of.
 
 
@@ -42,42 +38,52 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     given = axes(words)
     kept = [word for word in words if not parse(word).key_or_group.startswith(_INCIDENTAL)]
     others = [word for word in kept if parse(word).key_or_group != "experiment"]
-    requests = [
+    asked = [
         request for preset in given.get("experiment", [""]) for request in _expand(composer, preset, given)
     ]
+    requests = [(presets, composer.applicable(overrides)) for presets, overrides in asked]
+    applied = {word for _, overrides in requests for word in overrides}
     checked = []
-    for _, overrides in progress(requests, "Checking settings"):
-        config, model_name = composer.compose(overrides)
+    for (_, overrides), (_, all_overrides) in progress(
+        list(zip(requests, asked, strict=True)), "Checking settings"
+    ):
+        # A key that no job knows is a mistake, which composing with it names.
+        config, model_name = composer.compose(
+            overrides if applied.issuperset(all_overrides) else all_overrides
+        )
         settings, references = settings_of(config)
         checked.append((settings, model_name, references))
+    refuse_ignored(given, [settings.data for settings, _, _ in checked])
 
     command = shlex.join([*prefix, *kept])
     entries: dict[tuple[str, str], Entry] = {}
     used: set[str] = set()
-    for (presets, overrides), arguments in zip(requests, checked, strict=True):
-        job = plan_job(*arguments)
-        used |= _keys_used(job, arguments[2])
+    refusals: dict[str, None] = {}
+    for (presets, overrides), (settings, model_name, references) in zip(requests, checked, strict=True):
+        try:
+            job = plan_job(settings, model_name, references)
+        except InputError as error:
+            refusals[str(error)] = None
+            continue
+        used |= _keys_used(job, references)
         entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides))
-        entry.presets |= {name: shlex.join([*prefix, f"experiment={name}", *others]) for name in presets} or {
-            NO_PRESET: command
-        }
+        commands = {name: shlex.join([*prefix, f"experiment={name}", *others]) for name in presets}
+        entry.presets |= commands or {NO_PRESET: command}
+    if refusals:
+        raise InputError("\n".join(list(refusals)[:_MOST_REFUSALS]))
     for entry in entries.values():
         if runs_here:
             check_memory(entry.job)
-        if entry.job.model:
-            build_model(entry.job.model)
+        build_model(entry.job.model)
     check_disk([entry.job for entry in entries.values()])
-    unused = [key for key in given if key in (*NetworkChoices.model_fields, "noise") and key not in used]
-    # A preset that includes others names the report's folder itself.
-    first = settings_of(composer.compose([values[0] for values in given.values()])[0])[0]
-    return Sweep(list(entries.values()), command, first.report, unused)
+    unused = [key for key in given if key in (*NetworkKeys.model_fields, "noise") and key not in used]
+    return Sweep(list(entries.values()), command, unused)
 
 
 def _keys_used(job: Job, references: dict[str, str]) -> set[str]:
-    reaching = [
-        text for name, text in references.items() if job.model and (job.choices is None or name in job.model)
-    ]
-    return set(re.findall(r"\$\{(\w+)", " ".join(reaching))) | ({"noise"} & set(job.in_effect))
+    arguments = dict(flat_items(job.model))
+    reaching = " ".join(text for name, text in references.items() if name in arguments or not job.method)
+    return set(re.findall(r"\$\{(\w+)", reaching)) | ({"noise"} & set(job.in_effect))
 
 
 def _expand(
@@ -98,15 +104,3 @@ def _expand(
     for grid in grids or ([] if config.includes else [[]]):
         # What the command line gives replaces the preset's axis of that name.
         yield from ((names, overrides) for overrides in combinations(axes(grid) | given))
-
-
-def build_model(arguments: dict[str, Any]) -> Any:
-    try:
-        model = instantiate(arguments, _convert_="all")
-    except InstantiationException as error:
-        raise InputError(
-            f"cannot build the model {arguments['_target_']}: {error.__cause__ or error}"
-        ) from error
-    if not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise InputError(f"the model {arguments['_target_']} needs the methods fit and predict")
-    return model

@@ -16,11 +16,12 @@ from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from eitrbf.cli.config import settings_of
-from eitrbf.cli.sweep import build_model
+from eitrbf.cli.config import build_model, settings_of
 from eitrbf.errors import InputError
-from eitrbf.experiment.job import Job, make_importable, plan_job
+from eitrbf.experiment.examples import Examples
+from eitrbf.experiment.job import Job, plan_job
 from eitrbf.experiment.record import Record
+from eitrbf.sources import make_importable
 from eitrbf.tracking.layout import MODEL_FILE
 from eitrbf.tracking.reading import finished_record
 from eitrbf.tracking.store import Store, open_store
@@ -87,12 +88,12 @@ def _run_and_log(job: Job, request: Record, store: Store) -> Record:
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*within the limit of work")  # The tables say so.
-        result = job.run(build_model)
-    files = dict(result.files)
+        result = job.run(build_model(job.model))
+    files = result.files | {Examples.FILE: result.examples.to_bytes()}
     if result.model:
         result.model.save(buffer := io.BytesIO())
         files[MODEL_FILE] = buffer.getvalue()
-    pictures = {name: gallery_image(gallery) for name, gallery in result.galleries.items()}
+    pictures = {name: gallery_image(gallery) for name, gallery in result.examples.galleries().items()}
     record = replace(
         request, scores=result.scores, facts=result.facts, converged=result.converged, pictures=list(pictures)
     )

@@ -1,16 +1,33 @@
-"""The first few phantoms of each test set with a run's images of them, kept for pictures and reports."""
+"""The first few phantoms of each test set, or every measured case, with a run's images, kept for pictures."""
 
 import io
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from eitrbf.experiment.result import Gallery
 from eitrbf.physics.mesh import Mesh
 
-SHOWN = 6
+if TYPE_CHECKING:
+    from eitrbf.datasets.dataset import Dataset
+    from eitrbf.metrics.tally import Scores
+
 _MOST_LEVELS = 6  # In one picture.
+_MOST_COLUMNS = 12
+_SIGNED_UNITS = {"contrast": "contrast: plastic −1, metal 1", "classes": "plastic −1, water 0, metal 1"}
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """A grid of images on one colour scale: a row for each label, a column for each case."""
+
+    rows: Mapping[str, np.ndarray]  # (cases, E) on `mesh`, or (cases, H, W) with row 0 on top and NaN outside
+    mesh: Mesh
+    columns: Sequence[str]
+    title: str
+    unit: str
+    limits: tuple[float, float]  # Where they have both signs, zero is drawn grey, between blue and red.
 
 
 @dataclass(frozen=True)
@@ -19,45 +36,64 @@ class Examples:
 
     mesh: Mesh
     levels: list[float]
-    truths: dict[str, np.ndarray]  # By split: (phantoms, E)
+    truths: dict[str, np.ndarray]  # By split: (phantoms, E). Measured frames may have none.
     images: dict[str, np.ndarray]  # By split: (levels, phantoms, E)
     unit: str
+    cases: list[str]  # The names of measured frames.
 
-    def gallery(self, split: str, rows: dict[str, np.ndarray], title: str) -> Gallery:
-        """`rows` under the truth. The truth sets the scale, so that it is the same in every run."""
-        truth = self.truths[split]
-        limits = (0.0, float(truth.max()))
-        return Gallery({"truth": truth, **rows}, self.mesh, title=title, unit=self.unit, limits=limits)
+    @classmethod
+    def of(cls, dataset: "Dataset", scores: Mapping[str, "Scores"]) -> Self:
+        unit = "normalised conductivity" if dataset.instrument.scaling.unit_norm else "conductivity"
+        return cls(
+            dataset.geometry.image_mesh,
+            list(dataset.levels("test")),
+            {split: each.truths for split, each in scores.items() if each.truths is not None},
+            {split: each.images for split, each in scores.items()},
+            _SIGNED_UNITS.get(dataset.quantity, unit),
+            list(dataset.splits["test"].cases),
+        )
+
+    def pages(self, split: str, rows: dict[str, np.ndarray], title: str) -> dict[str, Gallery]:
+        """`rows` under the truth, by the ending of each page's name. The scale is the same in every run."""
+        limits = (-1.0, 1.0)
+        if split in self.truths:
+            truth = self.truths[split]
+            rows = {"truth": truth, **rows}
+            if self.unit not in _SIGNED_UNITS.values():
+                limits = (-np.abs(truth).max() if truth.min() < 0 else 0.0, np.abs(truth).max())
+        pages = {}
+        for number, first in enumerate(range(0, self.images[split].shape[1], _MOST_COLUMNS), 1):
+            shown = slice(first, first + _MOST_COLUMNS)
+            cut = {label: images[shown] for label, images in rows.items()}
+            ending = f"_{number}" if first else ""
+            pages[ending] = Gallery(cut, self.mesh, self.cases[shown], title, self.unit, limits)
+        return pages
 
     def galleries(self) -> dict[str, Gallery]:
+        """A run's own pictures, by file name without the ending."""
         shown = np.unique(np.linspace(0, len(self.levels) - 1, _MOST_LEVELS).round().astype(int))
-        return {
-            split: self.gallery(
-                split, {f"{100 * self.levels[i]:g}% noise": images[i] for i in shown}, f"Split: {split}"
-            )
-            for split, images in self.images.items()
-        }
+        galleries: dict[str, Gallery] = {}
+        for split, images in self.images.items():
+            rows = {"image" if self.cases else f"{100 * self.levels[i]:g}% noise": images[i] for i in shown}
+            pages = self.pages(split, rows, "Measured frames" if self.cases else f"Split: {split}")
+            galleries |= {split + ending: gallery for ending, gallery in pages.items()}
+        return galleries
 
     def to_bytes(self) -> bytes:
         arrays: dict = {f"truth.{split}": truth.astype(np.float32) for split, truth in self.truths.items()}
         arrays |= {f"image.{split}": images.astype(np.float32) for split, images in self.images.items()}
+        arrays |= {"nodes": self.mesh.nodes, "triangles": self.mesh.triangles}
         file = io.BytesIO()
-        np.savez(
-            file,
-            nodes=self.mesh.nodes,
-            triangles=self.mesh.triangles,
-            levels=self.levels,
-            unit=self.unit,
-            **arrays,
-        )
+        np.savez(file, levels=self.levels, unit=self.unit, cases=self.cases, **arrays)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            splits = [name.removeprefix("truth.") for name in arrays if name.startswith("truth.")]
             truths, images = (
-                {split: arrays[f"{part}.{split}"] for split in splits} for part in ("truth", "image")
+                {name.removeprefix(part): arrays[name] for name in arrays if name.startswith(part)}
+                for part in ("truth.", "image.")
             )
             mesh = Mesh(arrays["nodes"], arrays["triangles"])
-            return cls(mesh, arrays["levels"].tolist(), truths, images, str(arrays["unit"]))
+            cases = arrays["cases"].tolist() if "cases" in arrays else []  # Format 1 had none.
+            return cls(mesh, arrays["levels"].tolist(), truths, images, str(arrays["unit"]), cases)

@@ -1,28 +1,32 @@
 """One run to be made: the settings that have an effect, and the key by which a repeat is known."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from importlib import import_module
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from eitrbf.data.cache import Cache
-from eitrbf.data.settings import SimulatedData
+from eitrbf.cache import Cache
+from eitrbf.datasets import kind_module
+from eitrbf.datasets.settings import DataPlan, DataSettings, MeasuredData
 from eitrbf.errors import InputError
-from eitrbf.experiment.result import Result
 from eitrbf.experiment.settings import Settings
-from eitrbf.experiment.sources import locate, source_fingerprint
 from eitrbf.fingerprint import code_fingerprint, digest, file_digest
-from eitrbf.models.choices import PAPER_LAM2, ModelChoices, NetworkChoices
-from eitrbf.validation import validated
+from eitrbf.models.paper import NetworkKeys
+from eitrbf.sources import locate, source_fingerprint
+
+if TYPE_CHECKING:
+    from eitrbf.experiment.evaluate import Result
+    from eitrbf.models.method import Method
 
 
 @dataclass(frozen=True)
 class Job:
     settings: Settings
+    plan: DataPlan
     model: dict[str, Any]  # `_target_` and the arguments in effect
-    choices: ModelChoices | None  # Those arguments, checked, if the model's class has a schema.
+    method: "Method | None"  # The unfitted model, if it is built in.
     in_effect: dict[str, Any]  # Flat, by the names used on the command line.
     code: str  # Changes with any source that shapes the result.
     key: str
@@ -31,52 +35,74 @@ class Job:
     def runs_dir(self) -> Path:
         return Path(self.settings.runs_dir).expanduser().absolute()
 
-    @property
-    def cache(self) -> Cache:
-        return Cache(self.runs_dir / "cache")
+    def run(self, model: Any) -> "Result":
+        from eitrbf.experiment.evaluate import evaluate
 
-    def run(self, build_model: Callable[[dict[str, Any]], Any]) -> Result:
-        # Each kind of data has a module here. They load on demand, since they are slow to import.
-        module = import_module(f"eitrbf.experiment.{self.settings.data.kind}")
-        if isinstance(self.settings.data, SimulatedData):
-            return module.run(
-                self.settings, build_model(self.model), self.in_effect.get("noise", 0.0), self.cache
-            )
-        return module.run(self.settings.data, self.settings.seed, self.cache)
+        data, start = self.settings.data, time.perf_counter()
+        dataset = kind_module(data.kind).load(data, self.settings, Cache(self.runs_dir / "cache"))
+        seconds = time.perf_counter() - start
+        result = evaluate(model, dataset, subset=self.in_effect.get("subset"))
+        return replace(result, facts={"time/data": seconds, **result.facts})
 
 
 def plan_job(settings: Settings, model_name: str, references: Mapping[str, str]) -> Job:
     """`references` holds the model's arguments that refer to other settings, as written."""
     data = settings.data
-    about_data = {f"data.{name}": value for name, value in data.model_dump(mode="json").items()}
-    about_data |= {"data": about_data.pop("data.name"), "seed": settings.seed}
-    del about_data["data.kind"]
-    if not isinstance(data, SimulatedData):
-        files = [(path.parent.name, path.name, file_digest(path)) for path in data.input_files()]
-        in_effect = {"model": "rbf", **about_data, "data.files": digest(files)}
-        key = digest([in_effect | {"data.path": None}, code_fingerprint()])
-        return Job(settings, {}, None, in_effect, code_fingerprint(), key)
+    plan, files = plan_data(data)
+    plan = replace(plan, test_noise=plan.test_noise or settings.test_noise)
+    try:
+        model, method = _model_in_effect(settings.model, settings, plan)
+    except InputError as error:
+        raise InputError(f"model={model_name} cannot run on data={data.label}: {error}") from error
 
-    if not data.shifted:
-        del about_data["data.shifted_size"]
-    model, choices = _model_in_effect(settings.model, data.train, settings.normalize)
-    in_effect = {"model": model_name}
+    in_effect: dict[str, Any] = {"model": model_name}
     for name, value in flat_items(model):
         # What follows the seed is kept as written, so that runs over seeds can be pooled.
         written = references.get(name, "")
         if written != "${seed}":
-            key = name if name in NetworkChoices.model_fields else f"model.{name}"
+            key = name if name in NetworkKeys.model_fields else f"model.{name}"
             in_effect[key] = written if "${seed}" in written else value
-    if choices is None or choices.takes_training_noise:
+    if method is None or method.takes_training_noise:
         in_effect["noise"] = settings.noise
-    in_effect |= (
-        settings.model_dump(mode="json", include={"test_noise", "noise_kind", "normalize"}) | about_data
+    if not isinstance(data, MeasuredData):
+        in_effect["test_noise"] = list(plan.test_noise)
+    obeyed = {"noise_kind", "normalize", "seed"}
+    if settings.subset and settings.subset < max(plan.train, *plan.tests.values()):
+        obeyed.add("subset")
+    in_effect |= settings.model_dump(include=obeyed - set(data.ignored)) | _about_data(data, files)
+
+    code = digest([code_fingerprint(), source_fingerprint(targets_of(model))])
+    # Files count by their contents, wherever they lie.
+    return Job(
+        settings, plan, model, method, in_effect, code, digest([in_effect | {"data.path": None}, model, code])
     )
-    if settings.subset and settings.subset < max(data.sizes.values()):
-        in_effect["subset"] = settings.subset
-    targets = [value for name, value in flat_items(model) if name.endswith("_target_")]
-    code = digest([code_fingerprint(), source_fingerprint(targets)])
-    return Job(settings, model, choices, in_effect, code, digest([in_effect, model, code]))
+
+
+def plan_data(data: DataSettings) -> tuple[DataPlan, str | None]:
+    """With a hash of the input files, if there are any. Those are read once, however many jobs there are."""
+    stamps = tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in data.input_files())
+    return _plan_data(data, stamps)
+
+
+@cache
+def _plan_data(data: DataSettings, stamps: tuple[tuple[Path, int, int], ...]) -> tuple[DataPlan, str | None]:
+    files = [(path.name, file_digest(path)) for path, _, _ in stamps]
+    return kind_module(data.kind).plan(data), digest(files) if files else None
+
+
+def _about_data(data: DataSettings, files: str | None) -> dict[str, Any]:
+    values = data.model_dump(mode="json", exclude={"name"})
+    if data.kind == "simulated":
+        del values["kind"]
+        if not values["shifted"]:
+            del values["shifted_size"]
+    if files:
+        values["files"] = files
+    return {"data": data.label} | {f"data.{name}": value for name, value in values.items()}
+
+
+def targets_of(model: Mapping[str, Any]) -> list[str]:
+    return [value for name, value in flat_items(model) if name.endswith("_target_")]
 
 
 def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -91,24 +117,24 @@ def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _model_in_effect(
-    model: dict[str, Any], samples: int, normalize: bool
-) -> tuple[dict[str, Any], ModelChoices | None]:
-    if not isinstance(model.get("_target_"), str):
+    model: dict[str, Any], settings: Settings, plan: DataPlan, prefix: str = "model."
+) -> tuple[dict[str, Any], "Method | None"]:
+    """A built-in method checks its arguments and the data, and fills in its defaults. Others are taken as written."""
+    from eitrbf.models.method import is_built_in
+
+    target = model.get("_target_")
+    if not isinstance(target, str):
         raise InputError("a model's YAML file needs _target_, the dotted path of its class")
-    schema = getattr(locate(model["_target_"]), "Choices", None)
-    if not (isinstance(schema, type) and issubclass(schema, ModelChoices)):
+    kind = locate(target)
+    if not is_built_in(kind):
         return model, None
-    passed_on = {name: model[name] for name in ("_target_", "random_state") if name in model}
-    choices = validated(
-        schema, {name: value for name, value in model.items() if name not in passed_on}, "model."
-    )
-    if isinstance(choices, NetworkChoices) and choices.lam is None and not normalize:
-        # The default weights are for unit frames. On volts they would leave a constant image.
-        lam2 = "half" if choices.lam2 == PAPER_LAM2 else choices.lam2
-        choices = choices.model_copy(update={"lam": "auto", "lam2": lam2})
-    return passed_on | choices.in_effect(samples), choices
-
-
-def make_importable(folders: list[str]) -> None:
-    """Let `_target_` name modules in these folders."""
-    sys.path.extend(folder for folder in folders if folder not in sys.path)
+    arguments = kind.checked({name: value for name, value in model.items() if name != "_target_"}, prefix)
+    inner = {
+        name: _model_in_effect(value, settings, plan, f"{prefix}{name}.")
+        for name, value in arguments.items()
+        if isinstance(value, dict)
+    }
+    method = kind(**arguments | {name: built for name, (_, built) in inner.items()})
+    method.check(settings.data, plan)
+    in_effect = method.in_effect(plan.train, settings.data.is_paper and settings.normalize)
+    return {"_target_": target} | in_effect | {name: values for name, (values, _) in inner.items()}, method

@@ -1,12 +1,13 @@
 """What is kept of a run: the contents of its `record.json`, and what the store knows beside it."""
 
 import json
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 from eitrbf.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 NO_PRESET = "custom"  # The experiment of runs that were asked for without one.
 _STORED = ("settings", "code", "scores", "facts", "converged", "pictures", "error")
 
@@ -27,9 +28,7 @@ class Record:
     name: str = ""
     requested: int = 0  # When a sweep last asked for this run, in milliseconds since 1970.
     command: str = ""
-    presets: dict[str, str] = field(
-        default_factory=dict
-    )  # The command of each preset that asked for this run.
+    presets: dict[str, str] = field(default_factory=dict)  # The command of each that asked for this run.
     tags: dict[str, str] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
@@ -43,6 +42,25 @@ class Record:
         if stored["format"] > FORMAT:
             raise InputError(f"run {from_store.get('run_id')} was stored by a later eitrbf: upgrade eitrbf")
         return cls(**{name: stored[name] for name in _STORED}, **from_store)
+
+    def by_method(self) -> list[Self]:
+        """A format 1 run on measured data scored several methods, as in `dice_noser`. Any other has one."""
+        if "test_noise" in self.settings or "data.kind" in self.settings:
+            return [self]
+        tables: dict[str, dict[str, dict[str, Any]]] = {"": {}}
+        for row in self.scores:
+            for name, value in row.items():
+                if found := re.fullmatch("(found|position_distance|dice|misfit|score)_?(.*)", name):
+                    first = {"split": row["split"], "test_noise": None}
+                    tables.setdefault(found[2], {}).setdefault(row["split"], first)[found[1]] = value
+        return [
+            replace(
+                self,
+                settings=self.settings | {"model": f"{method or 'ours'} of 0.1.0"},
+                scores=list(rows.values()),
+            )
+            for method, rows in tables.items()
+        ]
 
 
 def setting_text(value: object) -> str:

@@ -1,42 +1,80 @@
 """What a model may know beside its training frames and images: nothing of any test set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from eitrbf.data.cache import Cache
-from eitrbf.data.geometry import Geometry
-from eitrbf.data.noise import Instrument
+from eitrbf.cache import Cache
+from eitrbf.instruments.instrument import Instrument, Whitening
+from eitrbf.phantoms.contrast import Quantity, paint_contrast
+from eitrbf.phantoms.painting import paint
+from eitrbf.physics.geometry import Geometry
+from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.overlap import transfer_matrix
+
+Painter = Callable[[np.ndarray], np.ndarray]  # Rows of the training set -> their images on some mesh.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Conditions:
     """How inputs are measured, for models that make noisy copies of their own."""
 
-    exact: np.ndarray  # (n, M): the training inputs before noise and normalising
+    exact: np.ndarray  # (n, M): the training voltages before noise and scaling
     instrument: Instrument = field(default_factory=Instrument)
     test_noise: Sequence[float] = (0.0,)
+    is_paper: bool = False  # Whether these are the paper's own training frames.
     cache: Cache = field(default_factory=Cache)
 
     def noisy(self, rows: slice | np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Those training inputs, each at one of the test noise levels in turn."""
+        """Those training frames, each at one of the test noise levels in turn."""
         exact = self.exact[rows]
         return self.instrument.measure(exact, np.resize(self.test_noise, len(exact)), rng)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Task(Conditions):
     """A model whose `fit` has a parameter named `task` is given one."""
 
     geometry: Geometry
-    phantoms: np.ndarray  # (n, inclusions, 7): the shapes behind the training images
+    quantity: Quantity
+    phantoms: np.ndarray  # (n, inclusions, 7): the shapes behind the training images. Empty if not known.
 
     @property
-    def channel_noise(self) -> np.ndarray:
-        """(M,): each channel's standard deviation at noise level 1, for a body with no inclusion."""
-        reference = self.instrument.scaled(self.geometry.reference)
-        # A channel that reads zero in the empty body does not stay exact once there is an inclusion.
-        return np.maximum(
-            self.instrument.deviation(reference), np.full(len(reference), 1e-3 * reference.std())
-        )
+    def shape(self) -> tuple[int, ...]:
+        """With this and indexing, scikit-learn's searches cut a task into folds as they cut X."""
+        return self.exact.shape
+
+    def __getitem__(self, index: Any) -> Self:
+        phantoms = self.phantoms[index] if self.phantoms.size else self.phantoms
+        return replace(self, exact=self.exact[index], phantoms=phantoms, is_paper=False)
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        if self.geometry.forward is None:
+            return self.instrument.whitening(np.sqrt(np.mean(self.exact**2, axis=0)), None)
+        return self.instrument.whitening(self.geometry.reference, self.geometry.protocol)
+
+    def painter(self, images: np.ndarray, mesh: Mesh) -> Painter:
+        """The training `images` on another mesh: painted anew if the shapes are known, else averaged."""
+        if not self.phantoms.size:
+            transfer = transfer_matrix(self.geometry.image_mesh, mesh).T.astype(np.float32)
+            return lambda rows: images[rows].astype(np.float32) @ transfer
+        if self.quantity == "contrast":
+            return lambda rows: paint_contrast(self.phantoms[rows], mesh)
+
+        def conductivities(rows: np.ndarray) -> np.ndarray:
+            # A normalised image is the painted one times a number, which its background shows.
+            scale = np.median(images[rows], axis=1, keepdims=True)
+            return (scale * paint(self.phantoms[rows], mesh)).astype(np.float32)
+
+        return conductivities
+
+
+def spread_levels(levels: Sequence[float], places: np.ndarray) -> np.ndarray:
+    """Noise levels at `places` from 0 to 1 along the sorted `levels`. Places beyond reach a little further."""
+    margin = levels[-1] - levels[0]
+    knots = [-1, *np.linspace(0, 1, len(levels)), 2]
+    return np.interp(places, knots, [levels[0] - margin, *levels, levels[-1] + margin]).clip(0)

@@ -32,6 +32,11 @@ class Electrodes:
     def __repr__(self) -> str:
         return f"Electrodes({len(self)})"
 
+    @property
+    def electrode_nodes(self) -> tuple[np.ndarray, ...]:
+        """A saved model stores each argument under its own name."""
+        return self.nodes
+
     def owners(self, mesh: Mesh) -> np.ndarray:
         """(B,): the electrode on each edge of `mesh.boundary`, or -1 in the gaps."""
         edges, _ = mesh.boundary

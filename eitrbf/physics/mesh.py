@@ -91,3 +91,8 @@ class Mesh:
 
     def edge_lengths(self, edges: np.ndarray) -> np.ndarray:
         return np.linalg.norm(self.nodes[edges[:, 0]] - self.nodes[edges[:, 1]], axis=1)
+
+
+def loose_triangles(corners: np.ndarray) -> Mesh:
+    """A mesh of triangles (E, 3, 2) that share no nodes, and so may overlap."""
+    return Mesh(corners.reshape(-1, 2), np.arange(3 * len(corners)).reshape(-1, 3))

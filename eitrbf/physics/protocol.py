@@ -44,6 +44,29 @@ class Protocol:
         """The protocol of `frame[values]`, for a mask or for indices."""
         return Protocol(self.currents, self.sense[values], self.drive[values])
 
+    @property
+    def driven(self) -> np.ndarray:
+        """(M, L): the currents under which each value is read."""
+        return self.currents.T[self.drive]
+
+    def match(self, currents: np.ndarray, sense: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Other measurements (K, L) as `frame[places] × factors`, or None if this protocol lacks one."""
+        own, own_sizes = _channels(self.driven, self.sense)
+        wanted, sizes = _channels(currents, sense)
+        place = {channel: index for index, channel in reversed(list(enumerate(own)))}
+        if not place.keys() >= set(wanted):
+            return None
+        places = np.array([place[channel] for channel in wanted])
+        return places, sizes / own_sizes[places]
+
+
+def _channels(currents: np.ndarray, sense: np.ndarray) -> tuple[list[bytes], np.ndarray]:
+    """What each value measures, whatever the size and sign of its current and pair; and that factor."""
+    patterns = np.stack([currents, sense], axis=1)
+    first = np.take_along_axis(patterns, (patterns != 0).argmax(axis=2)[..., None], axis=2)
+    shapes = (patterns / np.where(first, first, 1)).round(4) + 0.0  # Adding zero turns −0 into 0.
+    return [shape.tobytes() for shape in shapes], first.prod(axis=(1, 2))
+
 
 def skip_protocol(
     electrodes: int = 16,
@@ -75,3 +98,14 @@ def skip_protocol(
     if not kept.any():
         raise InputError(f"with {electrodes} electrodes every pair touches a driven one")
     return Protocol(currents, sense[kept], drive[kept])
+
+
+def disc_frame(protocol: Protocol) -> np.ndarray:
+    """(M,): the voltages of a disc of conductivity 1 with point electrodes, on pairs that are not driven.
+
+    A unit current at angle 0 gives the potential −ln|2 sin(θ/2)| / π on the wall.
+    """
+    count = len(protocol.currents)
+    apart = np.subtract.outer(np.arange(count), np.arange(count))
+    potentials = -np.log(2 * np.abs(np.sin(np.pi * apart / count)) + np.eye(count)) / np.pi
+    return np.vecdot(protocol.sense, (potentials @ protocol.currents).T[protocol.drive])

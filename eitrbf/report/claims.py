@@ -1,6 +1,7 @@
 """The paper's conclusions, each computed from the runs. Every threshold is printed with its figure."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -22,6 +23,7 @@ from eitrbf.report.pooling import BySeed, Pool
 
 Findings = Iterator[Finding]
 _PENALTIES = ("tikhonov", "lasso", "enet")
+_ALIKE = 0.05  # A gap in R².
 _NEAR_CONSTANT = 0.7  # A method with this share of the constant predictor's MSE has learnt little.
 
 
@@ -54,40 +56,68 @@ def tikhonov_cures_overfitting(runs: Evidence, auto: bool) -> Findings:
     yield judge("The test R² that Tikhonov gains", difference(_r2(penalised), _r2(plain)), 0.02, 0)
 
 
+def _width_gap(runs: Evidence, reg: str, noise: float, b: float) -> tuple[BySeed, BySeed, BySeed]:
+    """Test R² with the fixed width and with variable ones scaled by b, and how far apart they are."""
+    fixed, variable = (
+        _r2(runs.one(reg, noise=noise, levels=[noise], **width), level=noise)
+        for width in ({"width": "fixed"}, {"width": "variable", "b": b})
+    )
+    return fixed, variable, paired(lambda first, second: abs(first - second), fixed, variable)
+
+
+def _matching_scale(runs: Evidence, cases: list[tuple[str, float]]) -> float | None:
+    """The least b at which variable widths score as the fixed one does, for each penalty and noise."""
+    for b in runs.along("b", "none", 1, width="variable"):
+        with suppress(NoRunsError):
+            if all(fmean(_width_gap(runs, reg, noise, b)[2].values()) <= _ALIKE for reg, noise in cases):
+                return b
+    return None
+
+
 def widths_alike(runs: Evidence, auto: bool) -> Findings:
-    for noise in (0.0, 0.04):
-        for reg in ("none", "tikhonov"):
-            fixed, variable = (
-                _r2(runs.one(reg, width=width, noise=noise, levels=[noise]), level=noise)
-                for width in ("fixed", "variable")
-            )
-            scores = f"test R² is {shown(fixed)} fixed, {shown(variable)} variable"
-            what = f"{NAMES[reg]} at {noise:.0%} noise: {scores}; the gap"
-            yield judge(what, paired(lambda a, b: abs(a - b), fixed, variable), 0.05, 0.1)
+    cases = [(reg, noise) for noise in (0.0, 0.04) for reg in ("none", "tikhonov")]
+    for reg, noise in cases:
+        fixed, variable, gap = _width_gap(runs, reg, noise, b=1)
+        scores = f"test R² is {shown(fixed)} fixed, {shown(variable)} variable"
+        yield judge(f"{NAMES[reg]} at {noise:.0%} noise: {scores}; the gap", gap, _ALIKE, 0.1)
+    scale = _matching_scale(runs, cases)
+    if scale is None:
+        yield Finding("It holds at no scale b of the variable widths that was run")
+    elif scale != 1:
+        gap = max(
+            (_width_gap(runs, *case, scale)[2] for case in cases), key=lambda each: fmean(each.values())
+        )
+        yield Finding(
+            f"It holds once the variable widths are scaled by b = {scale:g}: the largest gap is {shown(gap)}"
+        )
 
 
 def variable_width_fails(runs: Evidence, auto: bool) -> Findings:
-    for reg in ("none", "tikhonov"):
+    """To fail across noise levels, a network must first work at its own."""
+
+    def over_fixed(reg: str, b: float) -> tuple[BySeed, BySeed]:
+        """Variable width's MSE over fixed width's at 4%, and the same for its growth from 4% to 6%."""
         fixed, variable = (
-            runs.one(reg, width=width, noise=0.04, levels=[0.04, 0.06]) for width in ("fixed", "variable")
+            runs.one(reg, noise=0.04, levels=[0.04, 0.06], **width)
+            for width in ({"width": "fixed"}, {"width": "variable", "b": b})
         )
-        growths = [
-            ratio(pool.values("mse", level=0.06), pool.values("mse", level=0.04))
-            for pool in (variable, fixed)
-        ]
-        worse = ratio(variable.values("mse", level=0.06), fixed.values("mse", level=0.06))
+        own, other = (
+            ratio(variable.values("mse", level=p), fixed.values("mse", level=p)) for p in (0.04, 0.06)
+        )
+        return own, ratio(other, own)
+
+    for reg in ("none", "tikhonov"):
+        own, growth = over_fixed(reg, 1)
         yield judge(
-            f"{NAMES[reg]}, trained at 4% and tested at 6%: variable width's MSE over fixed width's",
-            worse,
-            1.5,
-            1.05,
+            f"{NAMES[reg]}, trained and tested at 4%: variable width's MSE over fixed width's", own, 1.25, 1.5
         )
-        yield Finding(
-            f"From 4% to 6% the MSE grows {shown(growths[0])} times with variable width, {shown(growths[1])} with fixed"
-        )
-        yield from _near_constant(
-            "Variable width at 4%", variable, 0.04, "it is poor at its own noise level too"
-        )
+        yield judge("The growth of its MSE from 4% to 6% over that of the fixed width's", growth, 1.2, 1.05)
+        with suppress(NoRunsError):
+            if (scale := _matching_scale(runs, [(reg, 0.04)])) not in (None, 1):
+                growth = over_fixed(reg, scale)[1]
+                yield Finding(
+                    f"At b = {scale:g}, where it works at 4%, that ratio of growths is {shown(growth)}"
+                )
 
 
 def fixed_width_hardly_matters(runs: Evidence, auto: bool) -> Findings:
@@ -157,27 +187,28 @@ class Claim:
     statement: str
     test: Callable[[Evidence, bool], Findings]
     presets: str  # Those that make the runs it needs.
-    about_penalties: bool = (
-        False  # If so it is judged again with lam=auto, since our default λ are calibrated.
-    )
+    tunings: tuple[bool, ...]  # Whether λ is "auto", for each time that it is judged.
 
 
+# Our λ values are calibrated, so a claim about penalties is judged again without them. One that varies the
+# hidden layer cannot use them at all.
+_DEFAULT, _AUTO, _BOTH = (False,), (True,), (False, True)
 CLAIMS = (
-    Claim("Test R² picks the number of centres", r2_picks_k, "choose_k"),
+    Claim("Test R² picks the number of centres", r2_picks_k, "choose_k", _DEFAULT),
     Claim(
         "Without a penalty the network overfits, and Tikhonov cures it",
         tikhonov_cures_overfitting,
         "choose_k",
-        True,
+        _AUTO,
     ),
-    Claim("Fixed and variable width score alike at matched noise", widths_alike, "choose_k,cross_noise"),
-    Claim("Variable width fails across noise levels", variable_width_fails, "cross_noise"),
-    Claim("The value of the fixed width hardly matters", fixed_width_hardly_matters, "fixed_width", True),
-    Claim("Regularisation helps on three inclusions", helps_three_inclusions, "three_inclusions", True),
+    Claim("Fixed and variable width score alike at matched noise", widths_alike, "variable_width", _DEFAULT),
+    Claim("Variable width fails across noise levels", variable_width_fails, "variable_width", _DEFAULT),
+    Claim("The value of the fixed width hardly matters", fixed_width_hardly_matters, "fixed_width", _AUTO),
+    Claim("Regularisation helps on three inclusions", helps_three_inclusions, "three_inclusions", _BOTH),
     Claim(
-        "Lasso and Elastic Net are the most robust to noise", sparse_most_robust, "tables,auto_lambda", True
+        "Lasso and Elastic Net are the most robust to noise", sparse_most_robust, "tables,auto_lambda", _BOTH
     ),
-    Claim("Noise-augmented training is best", augmenting_is_best, "tables,auto_lambda", True),
+    Claim("Noise-augmented training is best", augmenting_is_best, "tables,auto_lambda", _BOTH),
 )
 
 
@@ -197,7 +228,7 @@ def verdicts(runs: Evidence) -> list[Verdict]:
     """A claim is reproduced if all of its tests hold, and not reproduced if any fails."""
     found = []
     for claim in CLAIMS:
-        for auto in (False, True)[: 1 + claim.about_penalties]:
+        for auto in claim.tunings:
             try:
                 findings = list(claim.test(runs, auto))
             except NoRunsError:

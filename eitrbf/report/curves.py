@@ -1,8 +1,6 @@
 """Line and scatter figures. Bands and bars are 95% intervals over seeds."""
 
-import json
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from eitrbf.report import paper
-from eitrbf.report.pooling import BySeed, Pool, estimate, labels
+from eitrbf.report.pooling import BySeed, Pool, estimate, grouped, labels
 from eitrbf.report.tables import one_for_each_method
 
 MOST_LINES = 16
@@ -105,12 +103,10 @@ def error_against_noise(pools: list[Pool]) -> Figure:
 
 def families(pools: Sequence[Pool], name: str) -> list[list[Pool]]:
     """Groups of two or more pools that differ only in the numeric setting `name`."""
-    alike = defaultdict(list)
-    for pool in pools:
-        value = pool.settings.get(name)
-        if pool.runs and isinstance(value, int | float) and not isinstance(value, bool):
-            alike[json.dumps(pool.settings | {name: None}, sort_keys=True)].append(pool)
-    return [family for family in alike.values() if len(family) > 1]
+    numeric = [pool for pool in pools if pool.runs and type(pool.settings.get(name)) in (int, float)]
+    return [
+        family for family in grouped(numeric, lambda pool: pool.settings | {name: None}) if len(family) > 1
+    ]
 
 
 def against_setting(groups: list[list[Pool]], name: str) -> Figure:
@@ -118,11 +114,12 @@ def against_setting(groups: list[list[Pool]], name: str) -> Figure:
     figure = Figure((9.5, 3.8), layout="constrained")
     names = labels([family[0] for family in groups], without=[name])
     palette, extras = _palette(names), {}
-    metric, splits = ("r2", ("train", "test")) if name == "k" else ("mse", ("test", "triple"))
+    metric, splits = ("r2", ["train", "test"]) if name == "k" else ("mse", ["test", "triple"])
     pools = [pool for family in groups for pool in family]
     values = [pool.settings[name] for pool in pools]
-    averaged = ", mean over test noise" * any(len(pool.levels) > 1 for pool in pools)
-    panels = figure.subplots(1, 2, sharey=True)
+    averaged = ", mean over test noise" if any(len(pool.levels) > 1 for pool in pools) else ""
+    splits = [split for split in splits if any(split in pool.splits for pool in pools)]
+    panels = figure.subplots(1, len(splits), sharey=True, squeeze=False)[0]
     for axes, split in zip(panels, splits, strict=True):
         points = (
             (line, pool.settings[name], pool.values(metric, split))

@@ -1,15 +1,13 @@
 """Finds the runs that bear on a claim, and turns a figure into a verdict."""
 
-import json
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eitrbf.models.choices import PAPER_LAM, NetworkChoices
+from eitrbf.models.paper import PAPER_K, PAPER_LAM, PAPER_LAM2, default_k
 from eitrbf.report import paper
-from eitrbf.report.pooling import BySeed, Pool, estimate
+from eitrbf.report.pooling import BySeed, Pool, estimate, grouped
 from eitrbf.report.table import Figure
 
 REPRODUCED, NOT_REPRODUCED, UNCLEAR = "reproduced", "not reproduced", "unclear"
@@ -67,14 +65,19 @@ class Evidence:
     """The paper's networks on one data set: the paper's own if it is there, else the one with most runs."""
 
     def __init__(self, pools: Sequence[Pool]) -> None:
-        alike = defaultdict(list)
-        for pool in pools:
-            if pool.runs and paper.is_paper_network(pool.settings):
-                rest = {name: value for name, value in pool.settings.items() if name not in _CLAIMS_VARY}
-                alike[json.dumps(rest, sort_keys=True)].append(pool)
-        self.pools = max(
-            alike.values(), key=lambda group: (not _departures(group[0]), len(group)), default=[]
+        networks = [
+            pool
+            for pool in pools
+            if pool.runs
+            and pool.levels
+            and pool.kind == "simulated"
+            and paper.is_paper_network(pool.settings)
+        ]
+        alike = grouped(
+            networks,
+            lambda pool: {name: value for name, value in pool.settings.items() if name not in _CLAIMS_VARY},
         )
+        self.pools = max(alike, key=lambda group: (not _departures(group[0]), len(group)), default=[])
 
     @property
     def departures(self) -> list[str]:
@@ -83,40 +86,48 @@ class Evidence:
     def find(
         self, reg: str, *, auto: bool = False, levels: Sequence[float] = (0.0,), **wanted: Any
     ) -> list[Pool]:
-        """Pools scored at `levels`, with the paper's settings but for `wanted`, where None means any."""
-        wanted = {
-            "reg": reg,
-            "width": "fixed",
-            "b": 1,
-            "noise": 0,
-            "lam": "auto" if auto else PAPER_LAM.get(reg),
-        } | wanted
-        if not auto:
-            wanted["lam2"] = NetworkChoices().lam2
+        """Pools scored at `levels`, with the paper's settings but for `wanted`, where None means any.
+
+        Without `auto` λ is a default: the calibrated one, or "auto" away from the paper's own settings.
+        """
+        wanted = {"reg": reg, "width": "fixed", "b": 1, "noise": 0} | wanted
+        allowed: dict[str, Any] = (
+            {"lam": ["auto"]} if auto else {"lam": [PAPER_LAM.get(reg), "auto"], "lam2": [PAPER_LAM2, "half"]}
+        )
+        allowed |= {name: [value] for name, value in wanted.items() if value is not None}
         found = [
             pool
             for pool in self.pools
             if set(levels) <= set(pool.levels)
-            and all(
-                value is None or pool.settings.get(name, value) == value for name, value in wanted.items()
-            )
+            and all(pool.settings.get(name, values[0]) in values for name, values in allowed.items())
             # With "auto", the levels also decide λ.
-            and (pool.settings.get("lam") != "auto" or len(levels) > 1 or len(pool.levels) == 1)
+            and (not auto or reg not in PAPER_LAM or len(levels) > 1 or len(pool.levels) == 1)
         ]
         if not found:
             raise NoRunsError
         return found
 
     def one(self, reg: str, **wanted: Any) -> Pool:
-        """Of those that `find` gives, the one nearest to the default k, with the most seeds."""
+        """Of those that `find` gives, the one nearest to the paper's k and λ, with the most seeds."""
         found = self.find(reg, **wanted)
-        usual = NetworkChoices.model_validate({"reg": reg}).in_effect(found[0].settings["data.train"])["k"]
-        return min(found, key=lambda pool: (abs(math.log(pool.settings["k"] / usual)), -len(pool.runs)))
+        usual = default_k(None, PAPER_K[reg], found[0].settings["data.train"])
+
+        def distance(pool: Pool) -> tuple:
+            is_auto = pool.settings.get("lam") == "auto"
+            return (
+                abs(math.log(pool.settings["k"] / usual)),
+                pool.is_outdated,
+                is_auto,
+                -len(pool.runs),
+                len(pool.levels),
+            )
+
+        return min(found, key=distance)
 
     def along(self, name: str, reg: str, least: int, **wanted: Any) -> dict[float, Pool]:
         """A pool for each value of a setting, in rising order."""
         wanted[name] = None
-        values = sorted({pool.settings[name] for pool in self.find(reg, **wanted)})
+        values = sorted({pool.settings.get(name, 1) for pool in self.find(reg, **wanted)})
         if len(values) < least:
             raise NoRunsError
         return {value: self.one(reg, **wanted | {name: value}) for value in values}

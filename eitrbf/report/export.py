@@ -11,14 +11,14 @@ import matplotlib
 
 from eitrbf.experiment.record import NO_PRESET, Record
 from eitrbf.files import replacing
-from eitrbf.report import formats, paper, tables
+from eitrbf.report import formats, paper, rankings, tables
 from eitrbf.report.claims import Verdict, verdicts
 from eitrbf.report.curves import STYLE
 from eitrbf.report.evidence import Evidence
 from eitrbf.report.grids import Fetch
-from eitrbf.report.pooling import Pool, pool_runs
+from eitrbf.report.pooling import Pool, grouped, pool_runs
 from eitrbf.report.results import results_csv
-from eitrbf.report.sections import build_sections
+from eitrbf.report.sections import build_sections, file_name, numbered
 from eitrbf.report.table import Table
 
 _FORMATS = {"csv": formats.table_csv, "md": formats.markdown, "tex": formats.latex}
@@ -31,6 +31,9 @@ def write_report(records: Sequence[Record], fetch: Fetch, out: Path, experiment:
     evidence = Evidence(pools)
     claims = verdicts(evidence)
     exported = _tables([pool for pool in pools if pool.levels]) | {"claims": _claims_table(claims)}
+    for alike in grouped([pool for pool in pools if not pool.levels], lambda pool: pool.test):
+        for table in rankings.measured_tables(alike)[:1]:
+            exported[numbered(file_name(alike[0].settings["data"]), [*exported, "results", "tables"])] = table
     for name, table in exported.items():
         for ending, render in _FORMATS.items():
             _write(out / f"{name}.{ending}", render(replace(table, name=name)))
@@ -55,7 +58,7 @@ def write_report(records: Sequence[Record], fetch: Fetch, out: Path, experiment:
         departures=evidence.departures,
         runs=[record for record in records if record.run_id in counted],
         superseded=len(records) - len(counted),
-        code_versions=_code_versions(pools),
+        outdated=sum(len(pool.runs) for pool in pools if pool.is_outdated),
         version=version("eitrbf"),
     )
     _write(out / "report.html", page)
@@ -70,7 +73,7 @@ def _tables(pools: list[Pool]) -> dict[str, Table]:
     )
     usual = {
         pool.settings["reg"]: pool
-        for pool in sorted(pools, key=lambda pool: (len(pool.runs), not pool.settings["data.shifted"]))
+        for pool in sorted(pools, key=lambda pool: (len(pool.runs), not pool.settings.get("data.shifted")))
         if paper.is_paper_network(pool.settings)
         and not paper.departures(pool.settings)
         and tuple(pool.levels) == paper.LEVELS
@@ -82,26 +85,17 @@ def _tables(pools: list[Pool]) -> dict[str, Table]:
         "table1": tables.paper_table(chosen, "mse", expect_all=chosen == preset),
         "table2": tables.paper_table(chosen, "mae", expect_all=chosen == preset),
         "comparison": tables.comparison(pools),
-        "leaderboard": tables.leaderboard(board or custom or chosen),
+        "leaderboard": rankings.leaderboard(board or custom or chosen),
     }
 
 
 def _claims_table(claims: list[Verdict]) -> Table:
     rows: list = [
-        [each.claim.statement, each.tuning, each.verdict + " (no runs)" * (not each.findings)]
+        [each.claim.statement, each.tuning, each.verdict if each.findings else f"{each.verdict} (no runs)"]
         for each in claims
     ]
     return Table(
         "The paper's claims", ["Claim", "Judged with", "Verdict"], rows, ["report.html gives the numbers."]
-    )
-
-
-def _code_versions(pools: list[Pool]) -> int:
-    """The most versions of the code behind the runs of any one model."""
-    models = {pool.settings["model"] for pool in pools}
-    return max(
-        len({run.code for pool in pools if pool.settings["model"] == model for run in pool.runs})
-        for model in models
     )
 
 

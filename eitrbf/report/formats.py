@@ -79,9 +79,10 @@ def latex(table: Table) -> str:
     for start in range(0, len(lines), _LINES_PER_PAGE):
         rows = [[f"{{{_tex(text)}}}" for text in line] for line in lines[start : start + _LINES_PER_PAGE]]
         caption = _tex(" ".join([f"{table.title}.", *table.notes]))
+        label = rf"\label{{tab:{table.name}}}" if start == 0 else ""
         parts = [
             r"\begin{table}[htbp]",
-            rf"\caption{{{caption}}}" + rf"\label{{tab:{table.name}}}" * (start == 0) + r"\smallskip",
+            rf"\caption{{{caption}}}{label}\smallskip",
             rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}\renewcommand{{\arraystretch}}{{1.15}}",
             rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             r"\hline",

@@ -27,19 +27,17 @@ def artifact(fetch: Fetch, run: Record, name: str) -> bytes | None:
         return None
 
 
-def image_grid(pools: list[Pool], split: str, fetch: Fetch) -> Figure | None:
-    """Up to MOST_ROWS pools: those that saw the same phantoms and test noise as the first."""
-    finished = [pool for pool in pools if split in pool.splits]
+def image_grids(pools: list[Pool], split: str, fetch: Fetch) -> dict[str, Figure]:
+    """Up to MOST_ROWS pools that saw the same frames as the first, by the ending of each page's name."""
+    finished = [pool for pool in pools if pool.runs and (split in pool.splits or not pool.levels)]
     if not finished:
-        return None
-    seed, level = (
-        finished[0].runs[0].settings["seed"],
-        min(finished[0].levels, key=lambda p: abs(p - _SHOWN_NOISE)),
-    )
+        return {}
+    seed = finished[0].runs[0].settings["seed"]
+    level = min(finished[0].levels, key=lambda p: abs(p - _SHOWN_NOISE), default=0.0)
     candidates = [
         (pool, run)
         for pool in finished
-        if level in pool.levels
+        if level in pool.levels or not pool.levels
         for run in pool.runs
         if run.settings["seed"] == seed
     ]
@@ -49,14 +47,21 @@ def image_grid(pools: list[Pool], split: str, fetch: Fetch) -> Figure | None:
             examples = Examples.from_bytes(artifact(fetch, run, Examples.FILE) or b"")
         except (EOFError, ValueError, KeyError, BadZipFile):
             continue
-        if np.array_equal(examples.truths[split], next(iter(shown.values()), examples).truths[split]):
+        first = next(iter(shown.values()), examples)
+        if np.array_equal(examples.truths.get(split, []), first.truths.get(split, []), equal_nan=True) and (
+            examples.images[split].shape[1:] == first.images[split].shape[1:]
+        ):
             shown[pool] = examples
     if not shown:
-        return None
+        return {}
     rows = {
         textwrap.fill(name, 18, break_long_words=False): examples.images[split][examples.levels.index(level)]
         for name, examples in zip(labels(list(shown)), shown.values(), strict=True)
     }
-    title = f"Split {split}, seed {seed}, {percent(level)} test noise"
-    title += f" ({len(shown)} of {len(finished)} settings)" * (len(shown) < len(finished))
-    return draw_gallery(next(iter(shown.values())).gallery(split, rows, title))
+    title = f"{finished[0].settings['data']}, seed {seed}"
+    if finished[0].levels:
+        title += f", split {split}, {percent(level)} test noise"
+    if len(shown) < len(finished):
+        title += f" ({len(shown)} of {len(finished)} settings)"
+    pages = next(iter(shown.values())).pages(split, rows, title)
+    return {ending: draw_gallery(gallery) for ending, gallery in pages.items()}

@@ -4,21 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from eitrbf.data.settings import SimulatedData
+from eitrbf.datasets.settings import paper_data
+from eitrbf.defaults import defaults
 from eitrbf.experiment.record import setting_text
-from eitrbf.experiment.settings import Scoring
-from eitrbf.models.choices import NetworkChoices
+from eitrbf.models.paper import NetworkKeys
 
 Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
-_USUAL = {f"data.{name}": value for name, value in SimulatedData().model_dump(mode="json").items()}
-_USUAL |= Scoring().model_dump(mode="json") | {
-    "data": "paper",
-    "normalize": True,
-    "noise_kind": "rms",
-    "seed": 0,
-}
-_USUAL |= {"width": "fixed", "b": 1, "radial": "gaussian", "intercept": True}
+PAPER_DATA = {f"data.{name}": value for name, value in paper_data().model_dump(mode="json").items()}
+_USUAL = defaults("config") | PAPER_DATA | {"data": "paper", "radial": "gaussian"}
 
 
 def setting_order(name: str) -> tuple[int, str]:
@@ -33,9 +27,7 @@ def varying(all_settings: Sequence[Flat]) -> list[str]:
 
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:
     # A model's name accounts for its arguments, and a data set's for its own.
-    owner = (
-        name.partition(".")[0] if "." in name else "model" if name in NetworkChoices.model_fields else None
-    )
+    owner = name.partition(".")[0] if "." in name else "model" if name in NetworkKeys.model_fields else None
     present: dict[object, set] = defaultdict(set)
     by_kind: dict[object, set] = defaultdict(set)
     for settings in all_settings:
@@ -76,5 +68,8 @@ def label(settings: Flat, names: Sequence[str]) -> str:
 def run_name(settings: Flat, swept: Sequence[str]) -> str:
     """Such as "lasso k=1000 lam=1.6 seed=2": what is not as in the paper, so that it reads well among all runs."""
     always = ("data", "width", "b", "k", "lam", "noise", "normalize", "seed")
-    names = [name for name in {*always, *swept} if settings.get(name) != _USUAL.get(name)]
+    # The name "paper" must not stand alone for data that is not the paper's.
+    changed = [name for name in PAPER_DATA if settings["data"] == "paper" and "shifted" not in name]
+    names = [name for name in {*always, *changed, *swept} if settings.get(name) != _USUAL.get(name)]
+    names = [name for name in names if (name, settings.get(name)) != ("noise", "auto")]
     return label(settings, sorted(names, key=setting_order))

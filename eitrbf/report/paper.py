@@ -5,8 +5,8 @@ Tomography (EIT) Inverse Problem", and the settings that we take to be the paper
 from collections.abc import Mapping
 from typing import Any
 
-from eitrbf.data.settings import SimulatedData
-from eitrbf.models.choices import NetworkChoices
+from eitrbf.models.paper import PAPER_LAM, PAPER_LAM2, paper_layer
+from eitrbf.report.labels import PAPER_DATA
 
 NAMES = {
     "none": "No regularisation",
@@ -45,11 +45,7 @@ def is_paper_network(settings: Mapping[str, Any]) -> bool:
 
 def departures(settings: Mapping[str, Any]) -> list[str]:
     """The settings of a paper network that are not those of the paper's tables."""
-    data = SimulatedData()
-    paper = NetworkChoices(reg=settings["reg"]).in_effect(data.train)
-    paper |= {
-        f"data.{name}": value
-        for name, value in data.model_dump(mode="json", exclude={"shifted", "shifted_size"}).items()
-    }
+    paper = paper_layer(settings["reg"]) | {"lam": PAPER_LAM.get(settings["reg"]), "lam2": PAPER_LAM2}
+    paper |= {name: value for name, value in PAPER_DATA.items() if "shifted" not in name}
     paper |= {"noise": 0, "noise_kind": "rms", "normalize": True, "subset": None}
     return [name for name, value in paper.items() if settings.get(name, value) != value]

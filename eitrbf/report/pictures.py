@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import Normalize, TwoSlopeNorm
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
 from PIL import Image
 
-from eitrbf.experiment.result import Gallery
+from eitrbf.experiment.examples import Gallery
 from eitrbf.physics.mesh import Mesh
 
 _CELL_INCHES = 1.0
@@ -32,7 +32,7 @@ def rasterise(images: np.ndarray, mesh: Mesh, size: int = 128) -> np.ndarray:
 def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
     """One mosaic on one pair of axes, which draws many times faster than a grid of axes."""
     cells = np.stack(
-        [rasterise(row, gallery.mesh, pixels) if gallery.mesh else row for row in gallery.rows.values()]
+        [rasterise(row, gallery.mesh, pixels) if row.ndim == 2 else row for row in gallery.rows.values()]
     )
     gap = max(1, cells.shape[2] // 32)
     cells = np.pad(cells.astype(np.float32), [(0, 0), (0, 0), (gap, gap), (gap, gap)], constant_values=np.nan)
@@ -42,16 +42,16 @@ def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
     # Margins in inches, set by hand because a layout engine draws everything twice.
     longest = max(len(line) for label in gallery.rows for line in label.split("\n"))
     left, right, bottom = 0.2 + 0.075 * longest, 1.05, 0.1
-    top = 0.1 + 0.3 * bool(gallery.title) + 0.2 * bool(gallery.columns)
+    top = 0.6 if gallery.columns else 0.4
     grid = np.array([columns, rows]) * _CELL_INCHES
     size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])
     figure = Figure(figsize=tuple(size), dpi=100)
     axes = figure.add_axes((left / size[0], bottom / size[1], *(grid / size)))
-    colours = "viridis" if gallery.neutral is None else "coolwarm"
+    colours = "coolwarm" if gallery.limits[0] < 0 else "viridis"
     image = axes.imshow(
         mosaic,
         colours,
-        _scale(gallery, mosaic),
+        Normalize(*gallery.limits),
         extent=(0, columns, rows, 0),
         interpolation="none",
         interpolation_stage="data",
@@ -77,10 +77,3 @@ def gallery_image(gallery: Gallery) -> Image.Image:
     canvas = FigureCanvasAgg(draw_gallery(gallery, pixels=94))
     canvas.draw()
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-
-
-def _scale(gallery: Gallery, mosaic: np.ndarray) -> Normalize:
-    low, high = gallery.limits or (np.nanmin(mosaic), np.nanmax(mosaic))
-    if gallery.neutral is None:
-        return Normalize(low, high)
-    return TwoSlopeNorm(gallery.neutral, min(low, gallery.neutral - 1e-3), max(high, gallery.neutral + 1e-3))

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean, stdev
@@ -11,10 +11,13 @@ from typing import Any
 from scipy.special import stdtrit
 
 from eitrbf.experiment.record import Record, setting_text
-from eitrbf.models.choices import PAPER_K
+from eitrbf.models.paper import PAPER_K
 from eitrbf.report.labels import distinguishing, label, setting_order
 
 BySeed = dict[int, float]
+_MEASURED_TEST = ("data", "data.kind", "data.files", "data.levels", "data.first_dropped")
+_SIMULATED_TEST = ("data", "normalize", "noise_kind", "test_noise", "subset")
+_OTHER_SPLITS = ("data.train", "data.triple", "data.shifted", "data.shifted_size", "data.path")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,23 @@ class Pool:
     runs: list[Record]  # Finished, one for each seed.
     failures: list[Record]  # Of seeds that never finished.
     commands: dict[str, list[str]]  # By preset.
+    is_outdated: bool  # Whether its model has since run with other code.
+
+    @property
+    def kind(self) -> str:
+        return self.settings.get("data.kind", "simulated")
+
+    @property
+    def test(self) -> dict[str, Any]:
+        """The settings that decide what it was scored on. Only pools that share them can be ranked."""
+        if not self.levels:  # The frames are those of the files, whatever is simulated to train on.
+            return {name: self.settings[name] for name in _MEASURED_TEST if name in self.settings}
+        test = {
+            name: value
+            for name, value in self.settings.items()
+            if name.startswith(_SIMULATED_TEST) and name not in _OTHER_SPLITS
+        }
+        return test | {"seed": sorted(run.settings["seed"] for run in self.runs or self.failures)}
 
     @property
     def levels(self) -> list[float]:
@@ -84,8 +104,10 @@ class Pool:
 
 def pool_runs(records: Iterable[Record]) -> list[Pool]:
     """Of repeats the one last asked for counts, and runs made by other code than that one's are left out."""
-    alike = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.requested):
+    alike, latest_code = defaultdict(list), {}
+    by_method = [each for record in records for each in record.by_method()]
+    for record in sorted(by_method, key=lambda record: record.requested):
+        latest_code[record.settings["model"]] = record.code
         settings = {name: value for name, value in record.settings.items() if name != "seed"}
         alike[json.dumps(settings, sort_keys=True)].append(record)
     pools = []
@@ -99,8 +121,17 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
         for preset, command in sorted({item for record in group for item in record.presets.items()}):
             commands[preset].append(command)
         runs = [finished[seed] for seed in sorted(finished)]
-        pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands)))
+        is_outdated = group[-1].code != latest_code[group[-1].settings["model"]]
+        pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands), is_outdated))
     return sorted(pools, key=_place)
+
+
+def grouped(pools: Iterable[Pool], key: Callable[[Pool], object]) -> list[list[Pool]]:
+    """Pools with equal keys, which JSON must be able to hold."""
+    groups = defaultdict(list)
+    for pool in pools:
+        groups[json.dumps(key(pool), sort_keys=True)].append(pool)
+    return list(groups.values())
 
 
 def _place(pool: Pool) -> list:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from eitrbf.experiment.record import Record
 from eitrbf.report.formats import plain_text
-from eitrbf.report.pooling import Pool, labels, pool_runs
+from eitrbf.report.pooling import Pool, grouped, labels, pool_runs
+from eitrbf.report.rankings import measured_tables
 from eitrbf.report.table import Cell, Table
-from eitrbf.report.tables import comparison, measured_table
+from eitrbf.report.tables import comparison
 
-_MOST_ROWS, _MOST_COLUMNS = 120, 9
+_MOST_ROWS = 120
 
 
 def _narrowed(table: Table) -> Table:
@@ -22,16 +23,6 @@ def _narrowed(table: Table) -> Table:
     return replace(table, rows=rows)
 
 
-def _first_columns(table: Table) -> Table:
-    more = ["`eitrbf export` writes the other columns."] * (len(table.header) > _MOST_COLUMNS)
-    return Table(
-        table.title,
-        table.header[:_MOST_COLUMNS],
-        [row[:_MOST_COLUMNS] for row in table.rows],
-        table.notes + more,
-    )
-
-
 def _learnt_nothing(pool: Pool) -> bool:
     errors, constants = (pool.values(metric, level=pool.levels[0]) for metric in ("mse", "constant_mse"))
     return "reg" in pool.settings and bool(errors) and sum(errors.values()) > 0.99 * sum(constants.values())
@@ -39,23 +30,25 @@ def _learnt_nothing(pool: Pool) -> bool:
 
 def sweep_summary(records: Sequence[Record]) -> str:
     pools = pool_runs(records)
-    tables = [_first_columns(measured_table(pool)) for pool in pools if pool.splits and not pool.levels]
-    simulated = [pool for pool in pools if pool.levels]
+    simulated, tables = [pool for pool in pools if pool.levels], []
     # Presets score at different noise levels, and one table of them all would be mostly gaps.
-    for levels in dict.fromkeys(tuple(pool.levels) for pool in simulated):
-        table = comparison([pool for pool in simulated if tuple(pool.levels) == levels])
-        table = _narrowed(table)
-        hidden = len(table.rows) - _MOST_ROWS
-        more = [f"{hidden} more rows are in what `eitrbf export` writes."] * (hidden > 0)
-        tables.append(replace(table, rows=table.rows[:_MOST_ROWS], notes=table.notes + more))
+    for alike in grouped(simulated, lambda pool: [pool.kind, pool.levels]):
+        table = _narrowed(comparison(alike))
+        if len(table.rows) > _MOST_ROWS:
+            table.notes.append(
+                f"{len(table.rows) - _MOST_ROWS} more rows are in what `eitrbf export` writes."
+            )
+        tables.append(replace(table, rows=table.rows[:_MOST_ROWS]))
     if idle := [
         name for name, pool in zip(labels(simulated), simulated, strict=True) if _learnt_nothing(pool)
     ]:
         advice = "Try lam=auto, another b, or more data."
         tables[-1].notes.append(f"No better than the constant predictor: {'; '.join(idle[:10])}. {advice}")
+    for alike in grouped([pool for pool in pools if not pool.levels], lambda pool: pool.test):
+        tables += measured_tables(alike)[:1]
     failures = [
         f"FAILED {record.name}: {record.error}"
-        + f" (traceback.txt of run {record.run_id})" * bool(record.run_id)
+        + (f" (traceback.txt of run {record.run_id})" if record.run_id else "")
         for record in records
         if record.error
     ]

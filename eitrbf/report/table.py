@@ -1,8 +1,9 @@
 """A table of pooled figures, before it takes any file format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from eitrbf.report.pooling import BySeed, Estimate, Pool, estimate
+from eitrbf.report.pooling import BySeed, Estimate, Pool, estimate, labels
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -60,15 +61,25 @@ def cell(pool: Pool, values: BySeed, spreads: BySeed | None = None) -> Cell:
 
 def annotated(label: str, pool: Pool, pools: list[Pool]) -> str:
     """A pool's label with what a reader must know about its figures."""
-    seeds = len(pool.runs)
-    remarks = [f"{seeds} seed{'s' * (seeds > 1)}"] * (
-        seeds > 0 and any(len(other.runs) > 1 for other in pools)
-    )
-    remarks += [f"{len(pool.failures)} failed"] * bool(pool.failures and seeds)
-    remarks += ["not converged"] * (not pool.converged)
-    return label + (f" ({', '.join(remarks)})" if remarks else "")
+    seeds, remarks = len(pool.runs), []
+    if seeds and any(len(other.runs) > 1 for other in pools):
+        remarks.append("1 seed" if seeds == 1 else f"{seeds} seeds")
+    if seeds and pool.failures:
+        remarks.append(f"{len(pool.failures)} failed")
+    if not pool.converged:
+        remarks.append("not converged")
+    if pool.is_outdated:
+        remarks.append("older code")
+    return f"{label} ({', '.join(remarks)})" if remarks else label
+
+
+def row_names(pools: list[Pool], without: Sequence[str] = ()) -> dict[Pool, str]:
+    with_seeds = [pool for pool in pools if len(pool.runs) > 1][:1]
+    named = zip(pools, labels(pools, without), strict=True)
+    return {pool: annotated(name, pool, with_seeds) for pool, name in named}
 
 
 def interval_note(pools: list[Pool]) -> list[str]:
-    several = any(len(pool.runs) > 1 for pool in pools)
-    return ["Figures are means over seeds, with the 95% interval of the mean in brackets."] * several
+    if all(len(pool.runs) < 2 for pool in pools):
+        return []
+    return ["Figures are means over seeds, with the 95% interval of the mean in brackets."]

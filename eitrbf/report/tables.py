@@ -1,24 +1,15 @@
-"""The tables that compare runs."""
+"""The tables of errors by test noise."""
 
 from collections.abc import Sequence
 
 from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
 from eitrbf.report.labels import label, setting_order, varying
-from eitrbf.report.pooling import Pool, estimate, labels
-from eitrbf.report.table import Cell, Figure, Table, annotated, cell, interval_note, number
+from eitrbf.report.pooling import Pool, estimate
+from eitrbf.report.table import Cell, Table, annotated, cell, interval_note, number, row_names
 
 _MOST_COLUMNS = 6
 _METRIC_NAMES = {"mse": "Mean squared error", "mae": "Mean absolute error"}
-_MERITS = (
-    "dice",
-    "relative_error",
-    "amplitude",
-    "position_error",
-    "resolution",
-    "shape_deformation",
-    "ringing",
-)
 
 
 def percent(level: float) -> str:
@@ -29,11 +20,6 @@ def all_levels(pools: Sequence[Pool]) -> list[float]:
     return sorted({level for pool in pools for level in pool.levels})
 
 
-def _names(pools: list[Pool]) -> list[str]:
-    with_seeds = [pool for pool in pools if len(pool.runs) > 1][:1]
-    return [annotated(name, pool, with_seeds) for name, pool in zip(labels(pools), pools, strict=True)]
-
-
 def one_for_each_method(pools: Sequence[Pool]) -> bool:
     """Whether these are some of the paper's five columns."""
     regs = {pool.settings["reg"] for pool in pools if paper.is_paper_network(pool.settings)}
@@ -41,19 +27,18 @@ def one_for_each_method(pools: Sequence[Pool]) -> bool:
 
 
 def _data_note(pools: list[Pool]) -> str:
-    names = sorted(
-        {name for pool in pools for name in paper.departures(pool.settings) if name.startswith("data.")}
-    )
-    described = [
-        [f"data={pool.settings['data']}", *(f"{name}={setting_text(pool.settings[name])}" for name in names)]
-        for pool in pools
-    ]
-    return f"Data: {'; '.join(dict.fromkeys(map(' '.join, described)))}."
+    described = []
+    for settings in (pool.settings for pool in pools):
+        names = [name for name in paper.departures(settings) if name.startswith("data.")]
+        described.append(
+            " ".join(f"{name}={setting_text(settings[name])}" for name in ["data", *sorted(names)])
+        )
+    return f"Data: {'; '.join(dict.fromkeys(described))}."
 
 
 def paper_table(pools: list[Pool], metric: str, *, expect_all: bool = False) -> Table:
     """Table 1 or 2: test noise down, methods across. With `expect_all`, an absent method gets a column too."""
-    levels, names, notes = all_levels(pools), _names(pools), []
+    levels, names, notes = all_levels(pools), list(row_names(pools).values()), []
     columns: dict[str, list[Cell]] = {}
     if one_for_each_method(pools):
         differing = {
@@ -97,7 +82,7 @@ def beside_paper(pools: list[Pool], metric: str) -> Table:
             )
             rows[-1].append(f"{number(ours.mean) if ours else cell(pool, {})} / {theirs:g}")
     differing = sorted({name for pool in pools for name in paper.departures(pool.settings)})
-    notes = [f"These runs differ from the paper's in {', '.join(differing)}."] * bool(differing)
+    notes = [f"These runs differ from the paper's in {', '.join(differing)}."] if differing else []
     header = ["Noise", *(annotated(paper.NAMES[pool.settings["reg"]], pool, []) for pool in pools)]
     return Table(f"{_METRIC_NAMES[metric]}: ours / the paper's", header, rows, notes)
 
@@ -105,90 +90,20 @@ def beside_paper(pools: list[Pool], metric: str) -> Table:
 def comparison(pools: list[Pool], split: str = "test") -> Table:
     """A row for each pool, with its MSE at each noise level."""
     levels = all_levels(pools)
-    several = len(levels) > 1
+    columns: dict[str, float | None] = {percent(level): level for level in levels}
+    if len(levels) > 1:
+        columns["Mean"] = None
     rows = [
         [
             name,
-            *(cell(pool, pool.values("mse", split, level)) for level in levels),
-            *[cell(pool, pool.values("mse", split))] * several,
+            *(cell(pool, pool.values("mse", split, level)) for level in columns.values()),
             cell(pool, pool.values("constant_mse", split)),
             cell(pool, pool.values("r2", split, pool.levels[0])),
         ]
-        for name, pool in zip(_names(pools), pools, strict=True)
+        for pool, name in row_names(pools).items()
     ]
-    header = ["Method", *map(percent, levels), *["Mean"] * several, "Constant", "R²"]
+    header = ["Method", *columns, "Constant", "R²"]
     note = "Constant is the error of answering with the mean training image. R² is at the lowest noise."
-    return Table(f"MSE on {split}, by test noise", header, rows, [note, *interval_note(pools)])
-
-
-def leaderboard(pools: list[Pool]) -> Table:
-    splits = [
-        split for split in dict.fromkeys(split for pool in pools for split in pool.splits) if split != "train"
-    ]
-    rows = [
-        [
-            name,
-            *(
-                cell(pool, _scaled(pool.values("mse", split), 1e6 if pool.settings["normalize"] else 1))
-                for split in splits
-            ),
-            cell(pool, pool.fact("time/fit")),
-            cell(pool, _scaled(pool.fact("time/frame"), 1e3)),
-        ]
-        for name, pool in _best_first(pools)
-    ]
-    notes = ["MSE of normalised images is in millionths."] * any(pool.settings["normalize"] for pool in pools)
-    header = ["Method", *splits, "Fit (s)", "Frame (ms)"]
-    return Table(
-        "MSE on each test set, averaged over test noise", header, rows, [*notes, *interval_note(pools)]
-    )
-
-
-def merit_table(pools: list[Pool]) -> Table:
-    rows = [
-        [name, *(cell(pool, pool.values(metric)) for metric in _MERITS)] for name, pool in _best_first(pools)
-    ]
-    header = ["Method", *(metric.replace("_", " ").capitalize() for metric in _MERITS)]
-    notes = ["The last five are GREIT's figures, on phantoms with one inclusion.", *interval_note(pools)]
-    return Table("Figures of merit on test, averaged over test noise", header, rows, notes)
-
-
-def measured_table(pool: Pool) -> Table:
-    """The scores of a run on measured data: its cases down, its metrics across."""
-    names = dict.fromkeys(name for run in pool.runs for row in run.scores for name in row)
-    metrics = [name for name in names if name not in ("split", "test_noise")]
-    rows = [
-        [
-            split,
-            *(
-                Figure(found, digits=4) if (found := estimate(pool.values(metric, split))) else ""
-                for metric in metrics
-            ),
-        ]
-        for split in pool.splits
-    ]
-    return Table(
-        annotated(f"Scores on {pool.settings['data']}", pool, [pool]),
-        ["", *metrics],
-        rows,
-        interval_note([pool]),
-    )
-
-
-def _scaled(values: dict[int, float], factor: float) -> dict[int, float]:
-    return {seed: value * factor for seed, value in values.items()}
-
-
-def _best_first(pools: list[Pool]) -> list[tuple[str, Pool]]:
-    def error(named: tuple[str, Pool]) -> tuple:
-        found = estimate(named[1].values("mse"))
-        # Only errors on the same data at the same noise levels can be ranked.
-        shaping = ("data", "normalize", "noise_kind", "test_noise")
-        test = sorted(
-            item
-            for item in named[1].settings.items()
-            if item[0].startswith(shaping) and item[0] != "data.train"
-        )
-        return str(test), found.mean if found else float("inf")
-
-    return sorted(zip(_names(pools), pools, strict=True), key=error)
+    data = {pool.settings["data"] for pool in pools}
+    of_data = f" of {data.pop()}" if len(data) == 1 and pools[0].kind != "simulated" else ""
+    return Table(f"MSE on {split}{of_data}, by test noise", header, rows, [note, *interval_note(pools)])

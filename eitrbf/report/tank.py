@@ -87,4 +87,4 @@ def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
 
 
 def _title(result: Reconstruction, index: int) -> str:
-    return result.method + f", frame {result.first + index}" * (len(result.conductivity) > 1)
+    return f"{result.method}, frame {result.first + index}" if len(result.conductivity) > 1 else result.method

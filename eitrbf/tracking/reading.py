@@ -35,7 +35,9 @@ def read_records(store: Store, conditions: str = "") -> list[Record]:
     try:
         runs = [run for run in search(store, conditions) if KEY_TAG in run.data.tags]
     except InputError as error:
-        raise InputError(f"{error}" + " A filter reads: params.reg = 'lasso'" * bool(conditions)) from error
+        if not conditions:
+            raise
+        raise InputError(f"{error} A filter reads: params.reg = 'lasso'") from error
     with ThreadPoolExecutor(8 if store.is_server else 1) as pool:
         records = list(pool.map(lambda run: _record(store, run), runs))
     lost = [

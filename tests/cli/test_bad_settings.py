@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from eitrbf import InputError, RBFRegressor, evaluate, load_model, simulate, skip_protocol
 from eitrbf.cli.config import Composer, settings_of
 from eitrbf.cli.overrides import axes, combinations, parse
-from eitrbf.data.settings import SimulatedData
-from eitrbf.experiment.settings import Scoring
-from eitrbf.models.choices import NetworkChoices
+from eitrbf.models.paper import NetworkKeys
 
 COMPOSER = Composer()
 
@@ -47,6 +45,10 @@ COMPOSER = Composer()
         ("model=mlp model.epochs=0", "model.epochs=0"),
         ("model._target_=nowhere.Model", "cannot import _target_ nowhere.Model"),
         ("model=mean model._target_=collections.Counter", "fit and predict"),
+        ("data=paper,tank model=shape_fit", "model=shape_fit cannot run on data=tank: it fits shapes"),
+        ("data=tank noise_kind=relative", "noise_kind can have no effect on data=tank"),
+        ("data=paper,tank data.pth=x", "data.pth is not a setting"),
+        ("data=tank data.electrode_width=30", "in degrees"),
         ("experiment=kit4", "data.path is needed"),
         ("hydra.launcher.n_jobs=2", "hydra/launcher=joblib"),
         ("hydra.job.chdir=true", "not supported"),
@@ -124,9 +126,10 @@ def test_a_tracking_server_that_is_down(eitrbf, monkeypatch):
 
 def test_the_yaml_files_and_the_python_defaults_agree():
     settings, _ = settings_of(COMPOSER.compose([])[0])
-    assert settings.data == SimulatedData()
-    for defaults in (NetworkChoices(), Scoring()):
-        assert settings.model_dump(include=set(type(defaults).model_fields)) == defaults.model_dump()
+    assert (
+        settings.model_dump(include=set(NetworkKeys.model_fields)).items()
+        <= RBFRegressor().get_params().items()
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eitrbf import load_model
-from eitrbf.cli.folders import CONF
+from eitrbf import RBFRegressor, evaluate, load_model, simulate
+from eitrbf.defaults import CONF
 from eitrbf.tracking.reading import read_records, search
 
 SCORES = ["reg", "split", "test_noise", "r2", "mse", "mae_std"]
@@ -23,22 +23,15 @@ TINY = [
 def test_the_main_sweep_is_logged_exported_and_not_repeated(eitrbf, smoke):
     sweep = ["run", "-m", "reg=none,tikhonov,lasso,enet", "data=smoke"]
     printed = eitrbf(*sweep)
-    assert all(
-        word in printed
-        for word in ("enet", "Constant", "No better than the constant predictor: lasso", "eitrbf ui")
-    )
+    assert all(word in printed for word in ("enet", "Constant", "eitrbf ui"))
     assert "Skipping 4 of 4" in eitrbf(*sweep)
-    assert len(list(Path("runs/cache").glob("centres-*/"))) == 1
+    assert len(list(Path("runs/cache").glob("centres-*/"))) == 2  # One is for the search for λ.
     assert sorted(path.name for path in Path().iterdir()) == ["runs"]
 
     eitrbf("export", "--out", "out")
     results = pd.read_csv("out/results.csv")
     assert len(results) == 4 * 3 * 6
-    assert results.groupby("reg")["lam"].first().dropna().to_dict() == {
-        "tikhonov": 1e-7,
-        "lasso": 1.6,
-        "enet": 0.8,
-    }
+    assert results.query("reg != 'none'").lam_auto.all()
     (row,) = results.query("reg == 'tikhonov' and split == 'test' and test_noise == 0.04").itertuples()
     images = load_model(row.run_id).predict(smoke.frames("test", 0.04))
     assert np.mean((images - smoke.splits["test"].images) ** 2) == pytest.approx(row.mse)
@@ -46,7 +39,7 @@ def test_the_main_sweep_is_logged_exported_and_not_repeated(eitrbf, smoke):
 
     client = eitrbf.store().client
     logged = client.get_run(row.run_id)
-    assert logged.info.run_name == "tikhonov data=smoke k=50 lam=1e-07"
+    assert logged.info.run_name == "tikhonov data=smoke k=50 lam=auto"
     assert (logged.data.params["k"], logged.data.tags["version.numpy"]) == ("50", np.__version__)
     curve = client.get_metric_history(row.run_id, "test by noise in permille/mse")
     assert {point.step: point.value for point in curve}[40] == pytest.approx(row.mse)
@@ -74,7 +67,7 @@ def test_settings_without_effect_make_no_duplicates(eitrbf):
         "reg=none,augment",
         "lam=1,2",
         "width=variable",
-        "b=1,2",
+        "b=1,1.0",
         "noise=0,0.0,0.04",
         "k=15,null",
     )
@@ -89,7 +82,7 @@ def test_settings_without_effect_make_no_duplicates(eitrbf):
 
 
 def test_a_fit_that_stops_short_is_marked(eitrbf, monkeypatch):
-    monkeypatch.setattr("eitrbf.models.elastic_net.WORK_LIMIT", 1e4)
+    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 1e4)
     assert "not converged" in eitrbf("run", *TINY, "reg=lasso", "lam=1e-7")
     assert not eitrbf.results().converged.any()
 
@@ -133,7 +126,7 @@ def test_leaderboard_and_ablation(eitrbf):
     board = pd.read_csv("out/leaderboard.csv")
     assert len(board) == 3
     assert {"test", "triple", "polygons", "displaced", "fine", "Fit (s)"} <= set(board)
-    assert eitrbf.results().query("experiments == 'ablation'").run_id.nunique() == 9
+    assert eitrbf.results().query("experiments == 'ablation'").run_id.nunique() == 10
     assert Path("out/figures/leaderboard_time.png").exists()
 
 
@@ -184,3 +177,14 @@ def test_without_normalising_the_defaults_still_learn(eitrbf):
     test = eitrbf.results().query("split == 'test'")
     assert (test.constant_mse > 1).all()
     assert (test.mse < 0.6 * test.constant_mse).all()
+
+
+def test_python_and_the_command_line_share_their_defaults(eitrbf):
+    eitrbf("run", *TINY, "reg=lasso", "noise=0.02", "test_noise=[0.03]")
+    scores = evaluate(RBFRegressor(reg="lasso"), simulate(*TINY, "noise=0.02", "test_noise=[0.03]")).scores
+    assert eitrbf.results().mse.tolist() == pytest.approx([row["mse"] for row in scores])
+
+
+def test_other_shapes_are_not_called_the_papers_data(eitrbf):
+    eitrbf("run", "experiment=ellipses", *TINY[1:], "reg=none")
+    assert set(eitrbf.results().data) == {"ellipses"}

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from eitrbf.data.ktc2023.holdout import write_holdout
-from eitrbf.data.ktc2023.tank import empty_tank
+from eitrbf.physics.empty_disc import empty_disc
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -15,12 +14,4 @@ def one_blas_thread():
 
 @pytest.fixture(scope="session")
 def tank():
-    return empty_tank(5.625, np.zeros(32))
-
-
-@pytest.fixture(scope="module")
-def holdout(tmp_path_factory):
-    """Two simulated targets at level 7, in the evaluation layout."""
-    folder = tmp_path_factory.mktemp("holdout")
-    write_holdout(folder, (7,), targets=2, seed=1, rings=64)
-    return folder
+    return empty_disc(5.625, np.zeros(32))

@@ -2,22 +2,26 @@ import io
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.io import loadmat, savemat
 
-from eitrbf.data.cache import Cache
-from eitrbf.data.ktc2023.files import level_mask
-from eitrbf.data.ktc2023.settings import KtcData
-from eitrbf.errors import InputError
-from eitrbf.evaluation.ktc_score import ktc_score
-from eitrbf.experiment.ktc2023 import run
+from eitrbf import InputError, evaluate, simulate
+from eitrbf.instruments.ktc2023.patterns import level_mask
+from eitrbf.metrics.ktc_score import ktc_score
 
 FRAMES = "evaluation_datasets/level7"
 
 
-def run_small(folder, **settings):
-    small = {"levels": (7,), "train": 600, "centres": 150, "fits": 20}
-    return run(KtcData(path=str(folder), **small | settings), 0, Cache())
+@pytest.fixture(scope="module")
+def run_small(configured):
+    def run(folder, *overrides):
+        dataset = simulate(
+            "data=ktc2023", f"data.path={folder}", "data.levels=[7]", "data.train=600", *overrides
+        )
+        return evaluate(configured("shape_fit", "model.fits=20"), dataset)
+
+    return run
 
 
 def segmentation(result, name):
@@ -25,7 +29,7 @@ def segmentation(result, name):
 
 
 @pytest.fixture(scope="module")
-def scored(holdout):
+def scored(run_small, holdout):
     return run_small(holdout)
 
 
@@ -45,10 +49,13 @@ def test_the_logged_score_is_that_of_the_saved_segmentations(holdout, scored):
     level, total = scored.scores
     assert (level["split"], total["split"]) == ("level7", "total")
     assert level["score"] == total["score"] == pytest.approx(3 * np.mean(scores))
-    assert level["score"] > max(2.4, level["score_plain"])
+    assert level["score"] > 2.4
+    table = pd.read_csv(io.BytesIO(scored.files["targets.csv"]))
+    assert table.score.tolist() == pytest.approx(scores)
+    assert table.residual.between(0.5, 2).all()
 
 
-def test_without_truths_it_gives_the_same_segmentations_and_no_score(copy, scored):
+def test_without_truths_it_gives_the_same_segmentations_and_no_score(run_small, copy, scored):
     shutil.rmtree(copy / "GroundTruths")
     result = run_small(copy)
     assert result.scores == []
@@ -56,10 +63,25 @@ def test_without_truths_it_gives_the_same_segmentations_and_no_score(copy, score
         assert np.array_equal(segmentation(result, name), segmentation(scored, name))
 
 
-def test_real_targets_with_the_missing_electrodes_elsewhere(outside_data):
-    result = run_small(outside_data / "ktc2023", first_dropped=13)
+def test_real_targets_with_the_missing_electrodes_elsewhere(run_small, outside_data):
+    result = run_small(outside_data / "ktc2023", "data.first_dropped=13")
     assert result.scores[0]["score"] > 2.6
     assert {f"level7_{j}.mat" for j in (1, 2, 3, 4)} <= result.files.keys()
+
+
+def test_a_level_with_its_own_empty_tank_is_carried_to_the_first(copy):
+    shutil.rmtree(copy / "GroundTruths")
+    fresher = shutil.copytree(copy / FRAMES, copy / FRAMES.replace("7", "6")).with_name("level7")
+    full = loadmat(copy / FRAMES / "ref.mat")["Uelref"]
+    for number in (1, 2):
+        whole = changed("Uel", lambda frame: np.where(np.isnan(frame), full, frame))
+        whole(fresher.with_name("level6") / f"data{number}.mat")
+        changed("Uel", lambda frame: 1.2 * frame)(fresher / f"data{number}.mat")
+    changed("Uelref", lambda frame: 1.2 * frame)(fresher / "ref.mat")
+    frames = simulate("data=ktc2023", f"data.path={copy}", "data.levels=[6,7]", "data.train=100").frames(
+        "test"
+    )
+    np.testing.assert_allclose(frames[2:, level_mask(7)], frames[:2, level_mask(7)], atol=1e-12)
 
 
 def changed(name, change):
@@ -70,7 +92,7 @@ def changed(name, change):
     return edit
 
 
-def test_a_dead_channel_and_a_masked_reference_are_left_out(copy):
+def test_a_dead_channel_and_a_masked_reference_are_left_out(run_small, copy):
     alive = level_mask(7) & (np.arange(2356) % 31 != 20)
     changed("Uelref", lambda frame: np.where(alive[:, None], frame, np.nan))(copy / FRAMES / "ref.mat")
     assert run_small(copy).scores[0]["score"] > 2.4
@@ -95,7 +117,7 @@ def test_a_dead_channel_and_a_masked_reference_are_left_out(copy):
         ("GroundTruths/level_7/1_true.mat", changed("truth", lambda truth: truth + 3), "classes 0, 1 and 2"),
     ],
 )
-def test_bad_folders_are_refused_with_the_cause(copy, file, damage, message):
+def test_bad_folders_are_refused_with_the_cause(run_small, copy, file, damage, message):
     damage(copy / file)
     with pytest.raises(InputError, match=message):
         run_small(copy)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from eitrbf.data.ktc2023.files import read_truth
 from eitrbf.errors import InputError
-from eitrbf.evaluation.ktc_score import ktc_score
+from eitrbf.metrics.ktc_score import ktc_score
+from eitrbf.readers.ktc2023 import read_truth
 
 
 def test_gives_the_values_of_the_official_scorer(outside_data):

@@ -2,11 +2,23 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
-from eitrbf.data.ktc2023.files import level_mask, read_reference
-from eitrbf.data.ktc2023.holdout import resistance_model
-from eitrbf.data.ktc2023.instrument import MEANS, NAMES, SPREADS, Instrument, calibrate, misfit, symmetric
-from eitrbf.data.ktc2023.scattering import Scattering
-from eitrbf.data.ktc2023.shapes import LOG_CONTRAST, METAL, PLASTIC, disc, draw_scene, pixel_centres
+from benchmarks.ktc2023 import resistance_model
+from eitrbf import ring_mesh
+from eitrbf.instruments.ktc2023.electronics import (
+    MEANS,
+    NAMES,
+    SPREADS,
+    Electronics,
+    fit_electronics,
+    misfit,
+    symmetric,
+)
+from eitrbf.instruments.ktc2023.patterns import level_mask
+from eitrbf.phantoms.scenes import disc, draw_scene, scene_image
+from eitrbf.physics.outlines import LOG_CONTRAST, METAL, PLASTIC
+from eitrbf.physics.pixels import from_pixels, pixel_centres, to_pixels
+from eitrbf.physics.scattering import Scattering
+from eitrbf.readers.ktc2023 import read_reference
 
 CENTRING = np.eye(32) - 1 / 32
 
@@ -63,6 +75,14 @@ def test_masks_fill_the_outlines(scene):
     assert scene.masks(128)[0, :64, :64].sum() > 0.99 * scene.masks(128)[0].sum()  # Plastic is top left.
 
 
+def test_outlines_survive_the_way_to_a_mesh_and_back(scene):
+    mesh, (plastic, metal) = ring_mesh(24), scene.masks(256) > 0.5
+    pixels = 1.0 * metal - plastic
+    for image in (from_pixels(pixels[None], mesh), scene_image(scene, mesh)[None]):
+        back = to_pixels(image, mesh, 256)[0].round()
+        assert np.sum(back != pixels) < 0.02 * np.sum(pixels != 0)
+
+
 def test_drawn_objects_stay_apart_and_inside():
     rng = np.random.default_rng(0)
     for scene in (draw_scene(rng) for _ in range(50)):
@@ -72,8 +92,8 @@ def test_drawn_objects_stay_apart_and_inside():
 
 
 def test_calibration_recovers_an_instrument():
-    true = Instrument(MEANS + SPREADS * np.random.default_rng(0).uniform(-1, 1, len(MEANS)))
-    found = calibrate(true.empty_frame)
+    true = Electronics(MEANS + SPREADS * np.random.default_rng(0).uniform(-1, 1, len(MEANS)))
+    found = fit_electronics(true.empty_frame)
     assert relative_error(found.response, true.response) < 0.005
     for name in ("gains", "shifts"):
         assert np.corrcoef(found.settings[name == NAMES], true[name])[0, 1] > 0.9
@@ -81,4 +101,4 @@ def test_calibration_recovers_an_instrument():
 
 def test_calibration_explains_the_real_empty_tank(outside_data):
     reference = read_reference(outside_data / "ktc2023/TrainingData/ref.mat", level_mask(1))
-    assert misfit(calibrate(reference), reference) < 0.004
+    assert misfit(fit_electronics(reference), reference) < 0.004

@@ -11,9 +11,9 @@ from hypothesis.extra import numpy as arrays
 from scipy.io import savemat
 
 from eitrbf import InputError, read_frames
-from eitrbf.data.measured.instruments import sciospec_frames
-from eitrbf.data.measured.tables import text_table
-from eitrbf.evaluation.targets import read_targets
+from eitrbf.readers.devices import sciospec_frames
+from eitrbf.readers.tables import text_table
+from eitrbf.readers.targets import read_targets
 
 fuzz = settings(max_examples=150)  # tests/conftest.py seeds them.
 
@@ -210,7 +210,7 @@ def test_fuzzed_targets(tmp_path_factory, scrap):
     path = tmp_path_factory.getbasetemp() / "fuzzed_targets.csv"
     path.write_bytes(f"case,kind,shape,x,y,size\n1_1,resistive,circle,{scrap}".encode())
     with contextlib.suppress(InputError):
-        read_targets(path)
+        read_targets(path, ["1_1"])
 
 
 @given(

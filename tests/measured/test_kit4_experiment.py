@@ -1,41 +1,51 @@
 """The KIT4 experiment on a simulated folder, and its scores against geometry."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.io import savemat
 
 from eitrbf import InputError, ring_mesh
-from eitrbf.data.cache import Cache
-from eitrbf.data.measured.settings import Kit4Data
-from eitrbf.evaluation.targets import Target, read_targets, sightings
-from eitrbf.experiment import kit4
-from eitrbf.report.pictures import draw_gallery
+from eitrbf.metrics.targets import sightings
+from eitrbf.readers.targets import Target, read_targets
 
 HEADER = "case,kind,shape,x,y,size\n"
 
 
-def test_a_folder_is_imaged_and_scored(lab, tmp_path, monkeypatch):
-    monkeypatch.setattr(kit4, "_METHODS", ("rbf", "noser", "bp"))  # The other two take seconds to tune.
-    unlisted = r"$\b$"
-    for name, objects in {"1_0": (), "1_1": (lab.PLASTIC, lab.METAL), unlisted: (lab.METAL,)}.items():
-        savemat(tmp_path / f"datamat_{name}.mat", lab.kit4(*objects))
-    savemat(tmp_path / "datamat_9_9.mat", lab.kit4() | {"Uel": np.ones((16, 32))})
-    rows = "1_1,resistive,circle,0.45,0.3,0.2\n1_1,conductive,circle,-0.35,-0.35,0.2\n"
-    (tmp_path / "targets.csv").write_text(HEADER + rows)
+def test_a_folder_is_imaged_and_scored(eitrbf, lab, kit4_folder):
+    folder, unlisted = Path(shutil.copytree(kit4_folder, "kit4")), r"$\b$"  # A name is not read as TeX.
+    savemat(folder / f"datamat_{unlisted}.mat", lab.kit4(lab.METAL))
+    savemat(folder / "datamat_9_9.mat", lab.kit4() | {"Uel": np.ones((16, 32))})
+    printed = eitrbf(
+        "run", "experiment=kit4", "data.path=kit4", "data.train=2000", "model=rbf_quick,bp", "report=out"
+    )
+    assert "Case 9_9 is left out" in printed
 
-    result = kit4.run(Kit4Data(path=str(tmp_path), phantoms=2000), 0, Cache())
-    scores = {row["split"]: row for row in result.scores}
-    assert scores.keys() == {"case_1_1", f"case_{unlisted}", "all"}
-    assert result.facts["cases/refused"] == 1
-    assert "dice" not in scores[f"case_{unlisted}"]
-    assert scores["all"]["found"] == scores["all"]["found_noser"] == 1
-    assert scores["all"]["dice"] > max(0.8, scores["all"]["dice_bp"])
-    draw_gallery(result.galleries["cases"]).savefig(tmp_path / "cases.png")  # A name is not read as TeX.
+    scores = pd.read_csv("out/results.csv").set_index(["model", "split"])
+    ours = scores.loc["rbf_quick"]
+    assert set(ours.index) == {"case_1_1", "case_1_2", f"case_{unlisted}", "all"}
+    assert np.isnan(ours.dice[f"case_{unlisted}"])
+    assert ours.found["all"] == ours["cases/refused"]["all"] == 1
+    assert ours.dice["all"] > max(0.8, scores.dice["bp", "all"])
+    for metric in ("dice", "position_distance"):  # Every column of `all` is a mean over the three objects.
+        assert ours[metric]["all"] == pytest.approx(
+            (2 * ours[metric]["case_1_1"] + ours[metric]["case_1_2"]) / 3
+        )
+    assert pd.read_csv("out/kit4.csv").Method.tolist() == ["rbf_quick", "bp"]
 
 
-def test_a_wrong_folder_is_refused(tmp_path):
-    with pytest.raises(InputError, match="datamat_1_0"):
-        Kit4Data(path=str(tmp_path)).input_files()
+def test_bad_folders_and_settings_are_refused_before_any_work(eitrbf, kit4_folder):
+    assert "datamat_1_0" in eitrbf("run", "data=kit4", "data.path=.", code=2)
+    assert "test_noise can have no effect" in eitrbf(
+        "run", "data=kit4", f"data.path={kit4_folder}", "test_noise=0.1", code=2
+    )
+    with (Path(shutil.copytree(kit4_folder, "kit4")) / "targets.csv").open("a") as table:
+        table.write("1-2,resistive,circle,0,0,0.1\n")
+    assert "line 5 names the case '1-2'" in eitrbf("run", "data=kit4", "data.path=kit4", code=2)
+    assert not Path("runs").exists()
 
 
 def test_sightings_of_a_known_disc():
@@ -57,4 +67,4 @@ def test_sightings_of_a_known_disc():
 def test_a_bad_table_of_targets(tmp_path, text, message):
     (tmp_path / "targets.csv").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_targets(tmp_path / "targets.csv")
+        read_targets(tmp_path / "targets.csv", ["1_1"])

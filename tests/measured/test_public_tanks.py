@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from eitrbf import InputError, read_frames, reconstruct
-from eitrbf.data.cache import Cache
-from eitrbf.data.measured.settings import Kit4Data
-from eitrbf.experiment import kit4
+from eitrbf import InputError, evaluate, read_frames, reconstruct, simulate
 
 
 @pytest.fixture
@@ -22,11 +19,11 @@ def image(tank_runs):
     return partial(reconstruct, runs_dir=tank_runs)
 
 
-def test_kit4(outside_data, monkeypatch):
-    monkeypatch.setattr(kit4, "_METHODS", ("rbf", "noser"))
-    overall = kit4.run(Kit4Data(path=str(outside_data / "kit4")), 0, Cache()).scores[-1]
-    assert overall["found"] == 1
-    assert overall["dice"] > overall["dice_noser"]
+def test_kit4(outside_data, configured):
+    dataset = simulate("data=kit4", f"data.path={outside_data}")
+    ours, noser = (evaluate(configured(name), dataset).scores[-1] for name in ("rbf_quick", "noser"))
+    assert ours["found"] == noser["found"] == 1
+    assert ours["dice"] > max(0.81, noser["dice"])
 
 
 def test_resistive_objects(lab, files, image):

@@ -5,15 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from eitrbf import InputError, read_frames, reconstruct, ring_mesh, skip_protocol
-from eitrbf.data.cache import Cache
-from eitrbf.data.geometry import Geometry
-from eitrbf.data.measured.change import compare
-from eitrbf.data.settings import Setup
-from eitrbf.experiment.reconstruct import image_tank
-from eitrbf.models.baselines.calibration import Calibration
-from eitrbf.models.baselines.linear import LinearInverse
-from eitrbf.models.saved import SavedModel
+from eitrbf import InputError, evaluate, read_frames, reconstruct, ring_mesh, simulate, skip_protocol
+from eitrbf.models.baselines.calibration import Calibration, LinearInverse
+from eitrbf.readers.change import compare
+from eitrbf.saved.model import SavedModel
 
 
 @pytest.fixture
@@ -37,7 +32,7 @@ def noisy(frame, level, seed=0):
 
 def test_the_network_is_sharper_than_noser(lab, image, both):
     errors = {}
-    for method in ("rbf", "noser"):
+    for method in ("rbf_quick", "noser"):
         result = image(noisy(both, 0.002), lab.frame(), method=method)
         assert_shows_both(lab, result)
         truth = np.ones(len(result.mesh.triangles))
@@ -45,7 +40,35 @@ def test_the_network_is_sharper_than_noser(lab, image, both):
             truth[np.hypot(*(result.mesh.centroids - (x, y)).T) < radius] = value
         errors[method] = (result.conductivity[0] - truth) ** 2 @ result.mesh.areas
         assert result.quality.verdict == "good."
-    assert errors["rbf"] < errors["noser"] / 3
+    assert errors["rbf_quick"] < errors["noser"] / 3
+
+
+def test_a_classical_image_is_a_conductivity(lab, image):
+    # Metal has the contrast 1. Read as 1 + contrast, it could not pass 2.
+    assert image(lab.frame((0.3, 0.2, 0.35, 100.0)), lab.frame(), method="noser").conductivity.max() > 3
+
+
+@pytest.mark.parametrize("method", ["rbf", "mlp", "tv", "greit"])
+def test_any_method_images_a_tank(lab, image, both, method):
+    quick = {"mlp": ["model.epochs=20", "model.hidden=[128]"], "tv": ["model.iterations=3"]}.get(method, [])
+    settings = ["data.train=1500", "data.image_rings=10", *quick]
+    assert_shows_both(lab, image(both, lab.frame(), method=method, settings=settings), within=0.15)
+
+
+def test_a_fit_is_kept_and_serves_every_noise_level_that_it_can(lab, both, tmp_path, capsys):
+    def fits(method, level):
+        reconstruct(
+            noisy(both, level), lab.frame(), method=method, settings=["data.train=200"], runs_dir=tmp_path
+        )
+        return "Fitting" in capsys.readouterr().err
+
+    assert [fits("rbf_quick", level) for level in (0.001, 0.001, 0.05)] == [True, False, False]
+    assert [fits("noser", level) for level in (0.001, 0.001, 0.05)] == [True, False, True]
+
+
+def test_a_model_from_a_run_on_tanks(lab, image, both, configured):
+    model = evaluate(configured("noser"), simulate("data=tank", "data.train=300", "data.test=2")).model
+    assert_shows_both(lab, image(both, lab.frame(), model=model), within=0.1)
 
 
 def test_an_empty_tank_gives_an_empty_image(lab, image):
@@ -129,12 +152,12 @@ def test_frames_do_not_affect_each_other(lab, image, both):
 
 
 @pytest.mark.parametrize("setup", [{"electrodes": 8}, {"skip": 7}])
-def test_other_rings_and_patterns(lab, setup):
+def test_other_rings_and_patterns(lab, image, setup):
     frames, empty = (
         read_frames(lab.frame(*objects, **setup), drive_skip=setup.get("skip", 0))
         for objects in ([lab.PLASTIC], [])
     )
-    result = image_tank(frames, empty, "rbf", Cache(), phantoms=1200)
+    result = image(frames, empty, settings=["data.train=1200"])
     np.testing.assert_allclose(
         lab.centre(result.mesh, result.conductivity[0], -1), lab.PLASTIC[:2], atol=0.08
     )
@@ -151,6 +174,10 @@ def test_mismatches_are_refused(lab, image, both, tmp_path):
         (both, lab.frame(), {"electrode_width": np.nan}, "finite"),
         (both, lab.frame(), {"method": "nosr"}, "noser"),
         (both, lab.frame(), {"model": "abc"}, "load_model"),
+        (both, lab.frame(), {"model": None}, "load_model"),
+        (both, lab.frame(), {"method": "shape_fit"}, "needs data=ktc2023"),
+        (both, lab.frame(), {"method": "noser", "settings": ["reg=lasso"]}, "reg has no effect on noser"),
+        (both, lab.frame(), {"settings": ["data.electrodes=8"]}, "cannot be set here"),
         (None, lab.frame(), {}, "path of a file"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -164,7 +191,10 @@ def test_a_steady_reference_is_averaged(lab, both):
 
 def linear_model(normalize=False, **choices):
     """One damped Gauss-Newton step from the simulated empty tank."""
-    geometry = Geometry(Setup(rings=12, **choices))
+    dataset = simulate(
+        "data=smoke", "data.rings=12", *(f"data.{name}={value}" for name, value in choices.items())
+    )
+    geometry = dataset.geometry
     simulator, scale = geometry.simulator, np.linalg.norm(geometry.reference) if normalize else 1
     jacobian = simulator.jacobian(np.ones(576)) / scale
     gram = jacobian @ jacobian.T
@@ -172,8 +202,9 @@ def linear_model(normalize=False, **choices):
     predictor = LinearInverse(
         geometry.reference / scale, matrix, Calibration(0.04, 0.04) if normalize else Calibration(1, 1)
     )
-    setup = geometry.setup.model_dump()
-    return SavedModel(predictor, ring_mesh(12), geometry.protocol, geometry.reference, normalize, setup)
+    return SavedModel(
+        predictor, ring_mesh(12), geometry.protocol, geometry.reference, normalize, dataset.setup
+    )
 
 
 @pytest.mark.parametrize("choices", [{}, {"normalize": True, "rotating": True}])

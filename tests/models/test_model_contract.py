@@ -8,20 +8,12 @@ import pytest
 from sklearn.base import clone
 
 from eitrbf import InputError, evaluate, load_model, simulate
-from eitrbf.cli.config import Composer, settings_of
-from eitrbf.cli.folders import CONF
-from eitrbf.cli.sweep import build_model
-from eitrbf.experiment.job import plan_job
-from eitrbf.models.saved import load
+from eitrbf.defaults import CONF
+from eitrbf.saved.model import load
 
 QUICK = {"mlp": ["model.epochs=15", "model.hidden=[64]"], "tv": ["model.iterations=3"]}
 QUICK["mlp_symmetric"] = QUICK["mlp"]
-
-
-def configured(name, *overrides):
-    config, name = Composer().compose([f"model={name}", "data=smoke", *QUICK.get(name, []), *overrides])
-    settings, references = settings_of(config)
-    return build_model(plan_job(settings, name, references).model)
+NOT_FOR_SIMULATED_DATA = {"shape_fit", "predictions"}
 
 
 def mse_over_constant(result):
@@ -29,9 +21,11 @@ def mse_over_constant(result):
     return row["mse"] / row["constant_mse"]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CONF.glob("model/*.yaml")))
-def test_contract(smoke, name):
-    model, frames = configured(name), smoke.frames("test", 0.02)[:4]
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in CONF.glob("model/*.yaml")} - NOT_FOR_SIMULATED_DATA)
+)
+def test_contract(smoke, configured, name):
+    model, frames = configured(name, *QUICK.get(name, [])), smoke.frames("test", 0.02)[:4]
     twin = clone(model)
     result = evaluate(model, smoke, test_noise=[0.02], subset=12)
     assert (
@@ -62,7 +56,7 @@ def test_contract(smoke, name):
     ],
     ids=" ".join,
 )
-def test_other_set_ups(overrides):
+def test_other_set_ups(configured, overrides):
     dataset = simulate(*overrides, "data.train=400", "data.test=50", "data.triple=2")
     errors = {
         name: mse_over_constant(evaluate(configured(name), dataset, test_noise=[0.02], subset=50))
@@ -72,7 +66,7 @@ def test_other_set_ups(overrides):
     assert errors["bp"] < 1
 
 
-def test_bad_model_files_are_named(smoke, tmp_path):
+def test_bad_model_files_are_named(smoke, configured, tmp_path):
     path = tmp_path / "model.npz"
     evaluate(configured("mean"), smoke, subset=1).model.save(path)
     whole, arrays = path.read_bytes(), dict(np.load(path))

@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from eitrbf import InputError, RBFRegressor
-from eitrbf.models.kmeans import kmeans
-from eitrbf.models.network import RADIAL_FUNCTIONS, HiddenLayer
+from eitrbf import InputError, RBFRegressor, evaluate, simulate
+from eitrbf.models.network.kmeans import kmeans
+from eitrbf.models.network.layer import RADIAL_FUNCTIONS, HiddenLayer
 
 RNG = np.random.default_rng
 
@@ -91,7 +91,7 @@ def test_repeated_samples_and_centres(reg):
 
 
 def test_an_optimum_out_of_reach_is_reported(smoke, monkeypatch):
-    monkeypatch.setattr("eitrbf.models.elastic_net.WORK_LIMIT", 1e8)
+    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 1e8)
     with pytest.warns(ConvergenceWarning):
         model = RBFRegressor(k=200, reg="lasso", lam=1e-9).fit(
             smoke.training_frames(), smoke.splits["train"].images
@@ -104,6 +104,60 @@ def test_variable_width_follows_the_papers_formula():
     inputs = RNG(0).normal(size=(100, 4))
     model = RBFRegressor(k=8, width="variable").fit(inputs, inputs)
     np.testing.assert_allclose(model.widths_, cdist(model.centres_, model.centres_).max(axis=1) / 4)
+    scaled = RBFRegressor(k=8, width="variable", b=3).fit(inputs, inputs)
+    np.testing.assert_allclose(scaled.widths_, 3 * model.widths_)
+
+
+def test_many_narrow_centres_without_a_penalty(paper_data):
+    frames, images = paper_data.training_frames(), paper_data.splits["train"].images[:, ::72]
+    model = RBFRegressor(k=2000, width="variable", reg="none").fit(frames, images)
+    assert 0.2 < model.score(frames, images) < 1
+
+
+def test_the_search_for_lambda_goes_on_until_the_minimum_is_inside(paper_data):
+    frames, images = paper_data.training_frames()[:4000], paper_data.splits["train"].images[:4000, ::72]
+    wide = RBFRegressor(k=500, b=8, lam="auto").fit(frames, images)
+    path = list(wide.lam_path_.values())
+    assert wide.lam_ < 1e-13
+    assert min(path) < path[-1] or path[-1] == pytest.approx(path[-3], rel=1e-3)
+    narrow = RBFRegressor(k=500, b=0.25, lam="auto").fit(frames, images)
+    assert min(path) < 1.15 * min(narrow.lam_path_.values())
+
+
+def test_a_search_that_is_cut_short_says_so(smoke, monkeypatch):
+    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 3e7)
+    with pytest.warns(ConvergenceWarning, match="a smaller λ"):
+        model = RBFRegressor(reg="lasso").fit(smoke.training_frames(), smoke.splits["train"].images)
+    assert not model.converged_
+
+
+def test_the_calibrated_lambda_serves_only_the_papers_settings():
+    def lam(is_paper=True, **parameters):
+        chosen = RBFRegressor(reg="enet", **parameters).in_effect(8000, is_paper)
+        return chosen["lam"], chosen["lam2"]
+
+    assert lam() == lam(k=1000) == (0.8, 0.4)
+    assert {lam(False), lam(k=999), lam(b=2), lam(width="variable"), lam(radial="matern")} == {
+        ("auto", "half")
+    }
+
+
+@pytest.mark.parametrize(
+    ("data", "parameters"),
+    [
+        ("smoke", {"reg": "lasso"}),
+        ("electrodes32", {"reg": "lasso"}),
+        ("skip4", {"reg": "lasso"}),
+        ("smoke", {"width": "variable"}),
+    ],
+)
+def test_the_defaults_learn_away_from_the_papers_settings(data, parameters):
+    dataset = simulate(
+        f"data={data}", "data.train=800", "data.test=100", "data.triple=2", "data.image_rings=6"
+    )
+    rows = [row for row in evaluate(RBFRegressor(**parameters), dataset).scores if row["split"] == "test"]
+    assert rows[0]["r2"] > (0.1 if "width" in parameters else 0.5)
+    assert rows[-1]["r2"] > -0.05
 
 
 @pytest.mark.parametrize("reg", ["tikhonov", "lasso"])

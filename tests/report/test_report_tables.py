@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from eitrbf import RBFRegressor
 from eitrbf.experiment.record import Record
-from eitrbf.models.choices import NetworkChoices
 from eitrbf.report import formats
 from eitrbf.report.claims import verdicts
 from eitrbf.report.evidence import Evidence
 from eitrbf.report.export import write_report
 from eitrbf.report.pooling import estimate, labels, pool_runs
+from eitrbf.report.rankings import leaderboard
 from eitrbf.report.table import Table
 from eitrbf.report.tables import paper_table
 
@@ -25,7 +26,9 @@ HOSTILE = "=1+1 <script>alert(1)</script> $x^2$ \\input{x} 50% a_b & c|d #é 日
 
 def run(mse=1e-4, slope=0.0, seed=0, levels=LEVELS, r2=(0.9, 0.8), extra=None, **choices):
     settings = {"model": "rbf", "data": "paper", "data.train": 8000, "data.shifted": [], "normalize": True}
-    settings |= NetworkChoices(**choices).in_effect(8000) | {"noise": 0.0, "seed": seed, "test_noise": levels}
+    network = RBFRegressor(**choices).in_effect(8000, is_paper=True)
+    del network["random_state"]
+    settings |= network | {"noise": 0.0, "seed": seed, "test_noise": levels}
     shared = {"mse_std": 0.5, "mae": 0.01, "mae_std": 0.02, "constant_mse": 1e-3, "constant_mae": 0.02}
     scores = [
         {"split": split, "test_noise": level, "mse": mse * (1 + slope * level), "r2": value} | shared
@@ -47,7 +50,7 @@ def test_seeds_pool_into_students_interval():
 
 
 def test_other_settings_are_never_pooled_and_are_named():
-    pools = pool_runs([run(), run(b=2), run(extra={"data.train": 100}), run(extra={"subset": 5})])
+    pools = pool_runs([run(), run(b=2, lam=1e-7), run(extra={"data.train": 100}), run(extra={"subset": 5})])
     assert sorted(labels(pools)) == [
         "tikhonov b=1 data.train=100",
         "tikhonov b=1 data.train=8000",
@@ -77,6 +80,35 @@ def test_missing_failed_and_unconverged_cells_say_so():
     ]
 
 
+def test_only_rows_with_the_same_phantoms_are_ranked_together():
+    few = {"subset": 40}
+    records = [run(453e-6, reg="augment"), run(9e-4, reg="lasso"), run(446e-6, extra=few | {"model": "tv"})]
+    records += [run(412e-6, reg="augment", extra=few), run(1e-6, reg="none", seed=1)]
+    rows = {(row[0], row[1]): row[2] for row in leaderboard(pool_runs(records)).rows}
+    assert {
+        (name.split()[0], test.removeprefix("data=paper ")): rank for (name, test), rank in rows.items()
+    } == {
+        ("augment", "seed=[0]"): "1",
+        ("lasso", "seed=[0]"): "2",
+        ("augment", "subset=40 seed=[0]"): "1",
+        ("tv", "subset=40 seed=[0]"): "2",
+        ("none", "seed=[1]"): "1",
+    }
+
+
+def test_a_leaderboard_has_one_unit():
+    table = leaderboard(pool_runs([run(2e-4), run(3.0, extra={"normalize": False})]))
+    assert sorted(row[3].estimate.mean for row in table.rows) == pytest.approx([2e-4, 3.0])
+    assert "millionths" not in str(table.notes)
+
+
+def test_rows_from_older_code_are_marked_and_not_ranked():
+    buggy = replace(run(1e-6, k=5, extra={"model": "mine"}), code="old")
+    records = [buggy, replace(run(2e-4, k=6, extra={"model": "mine"}), requested=1), run(1e-4)]
+    names = [row[0] for row in leaderboard(pool_runs(records)).rows]
+    assert names == ["tikhonov k=1000", "mine k=6", "mine k=5 (older code)"]
+
+
 def verdict_on(statement, records):
     return next(each for each in verdicts(Evidence(pool_runs(records))) if statement in each.claim.statement)
 
@@ -94,6 +126,34 @@ def test_verdicts_follow_the_numbers():
     for scores, expected in [((0.5, 0.8, 0.6), "reproduced"), ((0.5, 0.7, 0.8), "not reproduced")]:
         curve = [run(reg="none", k=k, r2=(0.9, r2)) for k, r2 in zip((50, 300, 2000), scores, strict=True)]
         assert verdict_on("picks", curve).verdict == expected
+
+
+def test_variable_width_must_work_at_its_own_noise_to_fail_at_another():
+    def widths(own_error, slope):
+        shared = {"levels": [0.04, 0.06], "extra": {"noise": 0.04}}
+        fixed = [run(4e-4, reg=reg, **shared) for reg in ("none", "tikhonov")]
+        return fixed + [
+            run(own_error, slope, reg=reg, width="variable", **shared) for reg in ("none", "tikhonov")
+        ]
+
+    assert verdict_on("fails across", widths(1e-3, 0)).verdict == "not reproduced"
+    assert verdict_on("fails across", widths(4e-4, 0)).verdict == "not reproduced"
+    assert verdict_on("fails across", widths(4e-4 / 5, 100)).verdict == "reproduced"
+
+
+def test_the_scale_at_which_the_widths_score_alike_is_reported():
+    records = [
+        run(reg=reg, r2=(0.9, r2), levels=[noise], extra={"noise": noise}, **width)
+        for width, r2 in [
+            ({}, 0.8),
+            *(({"width": "variable", "b": b}, r2) for b, r2 in {1: 0.2, 4: 0.67, 16: 0.79}.items()),
+        ]
+        for reg in ("none", "tikhonov")
+        for noise in (0.0, 0.04)
+    ]
+    found = verdict_on("score alike", records)
+    assert found.verdict == "not reproduced"
+    assert "scaled by b = 16" in found.findings[-1].text
 
 
 def test_robustness_by_being_constant_is_called_so():

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eitrbf.data.noise import unit_rows
+from eitrbf.instruments.instrument import unit_rows
+from eitrbf.models.task import Task
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,31 @@ class Calibration:
         return self.offset + self.gain * shaped
 
 
-def calibrate(changes: np.ndarray, images: np.ndarray, normalize: bool) -> tuple[float, Calibration]:
+def calibrate(changes: np.ndarray, images: np.ndarray, task: Task) -> tuple[float, Calibration]:
     """The lowest MSE against `images` (n, E), and the calibration that gives it."""
-    spread = changes.std() or 1.0
-    contrasts = [float(contrast / spread) for contrast in 2.0 ** np.arange(-1, 5)] if normalize else [None]
-    targets = images - images.mean()
+    contrasts: list[float | None] = [None]
+    if task.instrument.scaling.unit_norm:
+        contrasts = (2.0 ** np.arange(-1, 5) / (changes.std() or 1.0)).tolist()
+    has_offset = task.quantity == "conductivity"  # In any other quantity, no change is zero.
+    image_mean = images.mean() if has_offset else 0.0
+    targets = np.subtract(images, image_mean, dtype=float)
     fits = []
     for contrast in contrasts:
         shaped = Calibration(1.0, 0.0, contrast)(changes)
-        mean = shaped.mean()
+        mean = shaped.mean() if has_offset else 0.0
         shaped -= mean
         covariance = np.vdot(shaped, targets)
         gain = covariance / (np.vdot(shaped, shaped) or 1.0)
         error = (np.vdot(targets, targets) - gain * covariance) / targets.size
-        fits.append((float(error), Calibration(float(gain), float(images.mean() - gain * mean), contrast)))
+        fits.append((float(error), Calibration(float(gain), float(image_mean - gain * mean), contrast)))
     return min(fits, key=lambda fit: fit[0])
+
+
+@dataclass(frozen=True, eq=False)
+class LinearInverse:
+    reference: np.ndarray  # (M,)
+    matrix: np.ndarray  # (M, E)
+    calibration: Calibration
+
+    def predict(self, frames: np.ndarray) -> np.ndarray:
+        return self.calibration((frames - self.reference) @ self.matrix)

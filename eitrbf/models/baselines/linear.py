@@ -1,54 +1,70 @@
 """One-step classical methods behind the estimator interface."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eitrbf.models.baselines.calibration import Calibration, calibrate
-from eitrbf.models.baselines.inverses import Method, candidate_inverses
+from eitrbf.datasets.settings import DataPlan, DataSettings
+from eitrbf.errors import InputError
+from eitrbf.models.baselines.calibration import LinearInverse, calibrate
 from eitrbf.models.baselines.linearisation import Linearisation
-from eitrbf.models.choices import ModelChoices
-from eitrbf.models.estimator import Reconstructor
+from eitrbf.models.method import Method, require_simulator
 from eitrbf.models.task import Task
 from eitrbf.seeds import generator
 
 _TUNING_FRAMES = 600
+_WEIGHTS = np.logspace(-8, 3, 23)
+# Matrices H with Δσ = (frame − reference) @ H up to a gain, each with the parameters that made it.
+Candidates = Iterator[tuple[dict[str, float], np.ndarray]]
 
 
-@dataclass(frozen=True, eq=False)
-class LinearInverse:
-    reference: np.ndarray  # (M,)
-    matrix: np.ndarray  # (M, E)
-    calibration: Calibration
-
-    def predict(self, frames: np.ndarray) -> np.ndarray:
-        return self.calibration((frames - self.reference) @ self.matrix)
-
-
-class LinearBaseline(Reconstructor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearBaseline(Method):
     """NOSER, or pyEIT's JAC, GREIT or back-projection.
 
     Its weight, gain and offset minimise the MSE on training frames at the test noise levels.
     """
 
-    class Choices(ModelChoices):
-        method: Method
+    method: Literal["noser", "jac", "greit", "bp"]
+    random_state: int
 
-    def __init__(self, method: Method = "noser", random_state: int = 0) -> None:
-        self.method, self.random_state = method, random_state
+    def check(self, data: DataSettings, plan: DataPlan) -> None:
+        require_simulator(data)
+        if self.method == "bp" and data.kind == "ktc2023":
+            raise InputError("back-projection needs every drive to read the same ring of undriven pairs")
 
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
-        images = self._training_set(X, y)[1][:_TUNING_FRAMES]
-        normalize = task.instrument.normalize
-        linearisation = Linearisation(task.geometry.simulator, task.geometry.image_mesh, normalize)
-        reference = linearisation.homogeneous[0]
+        images = self._training_images(X, y)[:_TUNING_FRAMES]
+        linearisation = Linearisation.of(task)
+        reference, to_image = linearisation.homogeneous[0], linearisation.to_image.T
         changes = task.noisy(slice(_TUNING_FRAMES), generator(self.random_state, "tuning")) - reference
-        best = np.inf
-        for parameters, matrix in candidate_inverses(self.method, linearisation, task.channel_noise):
-            error, calibration = calibrate(changes @ matrix, images, normalize)
-            if error < best:
-                best, self.diagnostics_ = error, parameters
-                self.predictor_ = LinearInverse(reference, matrix, calibration)
+        least = np.inf
+        for parameters, matrix in self._candidates(linearisation):
+            error, calibration = calibrate(changes @ matrix @ to_image, images, task)
+            if error < least:
+                least = error
+                self.diagnostics_ = parameters
+                self.predictor_ = LinearInverse(reference, matrix @ to_image, calibration)
         return self
+
+    def _candidates(self, linearisation: Linearisation) -> Candidates:
+        if self.method == "noser":
+            return _noser(linearisation)
+        from eitrbf.models.baselines.pyeit_adapter import pyeit_inverses  # pyEIT takes two seconds to import.
+
+        return pyeit_inverses(self.method, linearisation, _WEIGHTS)
+
+
+def _noser(linearisation: Linearisation) -> Candidates:
+    """One Gauss-Newton step: (JᵀJ + weight × diag(JᵀJ)^p)⁻¹ Jᵀ, solved in the smaller space of the data."""
+    jacobian = linearisation.homogeneous[1]
+    for exponent in (0.5, 1.0):
+        spread = jacobian / (jacobian**2).sum(axis=0) ** exponent
+        values, vectors = np.linalg.eigh(spread @ jacobian.T)
+        analysis, synthesis = linearisation.whitening @ vectors, vectors.T @ spread
+        for weight in _WEIGHTS:
+            matrix = analysis / (values + weight * values.mean()) @ synthesis
+            yield {"weight": weight, "exponent": exponent}, matrix

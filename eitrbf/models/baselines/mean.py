@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eitrbf.models.choices import ModelChoices
-from eitrbf.models.estimator import Reconstructor
+from eitrbf.models.method import Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +17,9 @@ class Constant:
         return np.tile(self.image, (len(frames), 1))
 
 
-class MeanImage(Reconstructor):
+class MeanImage(Method):
     """Answers every frame with the mean training image. A method near it has learnt almost nothing."""
 
-    Choices = ModelChoices
-
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.predictor_ = Constant(self._training_set(X, y)[1].mean(axis=0))
+        self.predictor_ = Constant(self._training_images(X, y).mean(axis=0, dtype=float))
         return self

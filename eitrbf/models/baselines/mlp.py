@@ -1,5 +1,6 @@
 """scikit-learn's multilayer perceptron as a baseline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,17 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.neural_network import MLPRegressor
 
-from eitrbf.models.choices import Count, ModelChoices
-from eitrbf.models.estimator import Reconstructor
-from eitrbf.models.task import Task
-from eitrbf.models.tuned.choices import TunedChoices
+from eitrbf.defaults import defaults
+from eitrbf.models.method import Method
+from eitrbf.models.task import Task, spread_levels
 from eitrbf.models.tuned.encoder import Encoder
 from eitrbf.models.tuned.inputs import Inputs
+from eitrbf.physics.mesh import loose_triangles
 from eitrbf.progress import progress
 from eitrbf.seeds import generator
+from eitrbf.validation import Count
 
-_MOST_NOISE = 0.1
 _BATCH = 128
+Epoch = Callable[[], tuple[np.ndarray, np.ndarray]]  # Gives fresh inputs, and their images.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,51 +42,32 @@ class Perceptron:
         return self.output_mean + self.output_scale * values
 
 
-class MLP(Reconstructor):
-    """Default Adam on batches of 128, with fresh noise of 0 to 10% in each epoch.
+@dataclass(eq=False, repr=False, kw_only=True)
+class MLP(Method):
+    """Default Adam on batches of 128, with fresh noise over the range of the test noise in each epoch.
 
-    With `tuned_inputs` it sees what `rbf_tuned` sees: its encoded inputs at the test noise levels,
-    and each phantom turned and mirrored at random in each epoch.
+    With `tuned_inputs` it sees what `rbf_tuned` sees: its encoded inputs, and each phantom turned and
+    mirrored at random in each epoch.
     """
 
-    class Choices(ModelChoices):
-        hidden: list[Count]
-        epochs: Count
-        tuned_inputs: bool
-
-    def __init__(
-        self,
-        hidden: tuple[int, ...] = (512, 512),
-        epochs: int = 100,
-        tuned_inputs: bool = False,
-        random_state: int = 0,
-    ) -> None:
-        self.hidden, self.epochs, self.tuned_inputs, self.random_state = (
-            hidden,
-            epochs,
-            tuned_inputs,
-            random_state,
-        )
+    hidden: list[Count]
+    epochs: Count
+    tuned_inputs: bool
+    random_state: int
 
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
-        images = self._training_set(X, y)[1]
+        images = self._training_images(X, y)
         rng = generator(self.random_state, "mlp")
-        tuned = TunedChoices()
-        inputs = (
-            Inputs(task, tuned.whitening, tuned.read_noise, tuned.symmetry) if self.tuned_inputs else None
-        )
-
-        def epoch() -> tuple[np.ndarray, np.ndarray]:
-            if inputs:
-                return inputs.moved_at_random(rng)
-            return task.instrument.measure(task.exact, rng.uniform(0, _MOST_NOISE, len(images)), rng), images
+        if self.tuned_inputs:
+            inputs = Inputs(task, defaults("model/rbf_tuned")["whitening"], read_noise=True, symmetry=True)
+            encoder, epoch = inputs.encoder, _moved_epoch(inputs, images, rng)
+        else:
+            encoder, epoch = None, _plain_epoch(task, images, rng)
 
         sample, _ = epoch()
+        mean = sample.mean(axis=0)
         # Encoded inputs keep their relative sizes, which are what the encoding is for.
-        mean, scale = (
-            sample.mean(axis=0),
-            np.sqrt(sample.var(axis=0).mean(keepdims=True)) if inputs else sample.std(axis=0),
-        )
+        scale = np.sqrt(sample.var(axis=0).mean(keepdims=True)) if encoder else sample.std(axis=0)
         scale = np.where(scale > 0, scale, 1)
         output_mean, output_scale = images.mean(axis=0), float(np.sqrt(images.var(axis=0).mean())) or 1.0
         # A generator, since a plain seed would shuffle every epoch alike.
@@ -98,7 +81,27 @@ class MLP(Reconstructor):
             scaled = (noisy - mean) / scale, (truths - output_mean) / output_scale
             network.partial_fit(*(array.astype(np.float32) for array in scaled))
         layers = tuple(network.coefs_), tuple(network.intercepts_)
-        self.predictor_ = Perceptron(
-            inputs.encoder if inputs else None, mean, scale, *layers, output_mean, output_scale
-        )
+        self.predictor_ = Perceptron(encoder, mean, scale, *layers, output_mean, output_scale)
         return self
+
+
+def _plain_epoch(task: Task, images: np.ndarray, rng: np.random.Generator) -> Epoch:
+    def epoch() -> tuple[np.ndarray, np.ndarray]:
+        levels = spread_levels(task.test_noise, rng.random(len(images)))
+        return task.instrument.measure(task.exact, levels, rng), images
+
+    return epoch
+
+
+def _moved_epoch(inputs: Inputs, images: np.ndarray, rng: np.random.Generator) -> Epoch:
+    corners = inputs.task.geometry.image_mesh.corners
+    painters = {
+        move: inputs.task.painter(images, loose_triangles(move.origins(corners))) for move in inputs.operators
+    }
+
+    def epoch() -> tuple[np.ndarray, np.ndarray]:
+        groups = dict(zip(painters, np.array_split(rng.permutation(len(images)), len(painters)), strict=True))
+        noisy = [inputs.noisy(rows, rng, move) for move, rows in groups.items()]
+        return np.vstack(noisy), np.vstack([painters[move](rows) for move, rows in groups.items()])
+
+    return epoch

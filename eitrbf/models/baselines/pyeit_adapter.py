@@ -1,4 +1,4 @@
-"""pyEIT's JAC, GREIT and back-projection, as matrices onto our image mesh."""
+"""pyEIT's JAC, GREIT and back-projection, as matrices onto our coarse mesh."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -16,7 +16,7 @@ from eitrbf.models.baselines.linearisation import Linearisation
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import transfer_matrix
-from eitrbf.physics.protocol import Protocol
+from eitrbf.physics.protocol import Protocol, skip_protocol
 
 _GREIT_RADII = (0.04, 0.1)  # Of the desired point response, as a share of the body's width.
 
@@ -25,15 +25,17 @@ def pyeit_inverses(
     method: str, linearisation: Linearisation, weights: np.ndarray
 ) -> Iterator[tuple[dict[str, float], np.ndarray]]:
     model, mesh = linearisation.model, linearisation.mesh
-    reference, jacobian = linearisation.homogeneous
+    jacobian = linearisation.homogeneous[1]
     if method == "bp":
-        yield from _back_projections(model, mesh, reference)
+        yield from _back_projections(model, mesh, linearisation.scaling.units)
         return
-    solver = {"jac": JAC, "greit": GREIT}[method](pyeit_mesh(mesh, model), pyeit_protocol(model.protocol))
+    # These two see only our Jacobian, so any protocol will do for pyEIT.
+    unused = pyeit_protocol(skip_protocol(len(model.electrodes)))
+    solver = {"jac": JAC, "greit": GREIT}[method](pyeit_mesh(mesh, model), unused)
     # pyEIT's Jacobian is −dV/dσ. At unit scale, one list of weights serves every set-up.
     scale = np.sqrt((jacobian**2).sum(axis=1).mean())
-    solver.fwd.compute_jac = lambda perm, normalize: (-jacobian / scale, reference)
-    unit_changes = np.eye(len(reference)) / scale
+    solver.fwd.compute_jac = lambda perm, normalize: (-jacobian / scale, np.ones(len(jacobian)))
+    unit_changes = linearisation.whitening / scale
     if method == "jac":
         for exponent, weight in product((0.2, 0.5), weights):
             solver.setup(p=exponent, lamb=weight, method="kotre")
@@ -49,15 +51,16 @@ def pyeit_inverses(
 
 
 def _back_projections(
-    model: ForwardModel, mesh: Mesh, reference: np.ndarray
+    model: ForwardModel, mesh: Mesh, units: np.ndarray | float
 ) -> Iterator[tuple[dict[str, float], np.ndarray]]:
     """Back-projection has no weight. It smears signed or relative changes, with or without a radial taper."""
     solver = BP(pyeit_mesh(model.mesh, model), pyeit_protocol(model.protocol))
     to_image = transfer_matrix(model.mesh, mesh)
+    reference = model.voltages(np.ones(len(model.mesh.triangles)))
     floor = 1e-3 * np.abs(reference).max()
     for tapered, relative in product((0, 1), repeat=2):
         solver.setup(weight="simple" if tapered else "none")
-        unit_changes = np.diag(np.sign(reference) / np.maximum(np.abs(reference), floor) ** relative)
+        unit_changes = np.diag(units * np.sign(reference) / np.maximum(np.abs(reference), floor) ** relative)
         on_nodes = solver.map(unit_changes)
         yield (
             {"tapered": tapered, "relative": relative},
@@ -82,6 +85,6 @@ def pyeit_protocol(protocol: Protocol) -> PyEITProtocol:
     currents, sense, drives = protocol.currents.T, protocol.sense, protocol.currents.shape[1]
     in_pairs = all((np.count_nonzero(rows, axis=1) == 2).all() for rows in (currents, sense))
     if not in_pairs or not np.array_equal(protocol.drive, np.arange(drives).repeat(len(sense) // drives)):
-        raise InputError("pyEIT's methods need pairs of electrodes, with equally many values for each drive")
+        raise InputError("back-projection needs pairs of electrodes, with equally many values for each drive")
     driven, read = (np.column_stack([rows.argmax(axis=1), rows.argmin(axis=1)]) for rows in (currents, sense))
     return PyEITProtocol(driven, read.reshape(drives, -1, 2), np.ones(len(sense), bool))

@@ -1,1 +1,1 @@
-"""The best RBF network that we can make from the paper's training set. docs/leaderboard.md explains it."""
+"""The sector network behind `rbf_tuned` and `rbf_quick`. docs/leaderboard.md explains it."""

@@ -1,130 +1,180 @@
 """Fits the two-stage network."""
 
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 from scipy.spatial.distance import pdist
 
-from eitrbf.models.estimator import Reconstructor
-from eitrbf.models.kmeans import kmeans
-from eitrbf.models.network import HiddenLayer, Network
-from eitrbf.models.task import Task
-from eitrbf.models.tuned.choices import TunedChoices
+from eitrbf.errors import InputError
+from eitrbf.models.method import Method
+from eitrbf.models.network.kmeans import kmeans
+from eitrbf.models.network.layer import HiddenLayer, Network
+from eitrbf.models.network.moments import sum_moments
+from eitrbf.models.paper import Radial, default_k
+from eitrbf.models.task import Painter, Task
 from eitrbf.models.tuned.inputs import Inputs
-from eitrbf.models.tuned.predictor import TunedNetwork, sector_inputs
+from eitrbf.models.tuned.predictor import Affine, TunedNetwork, sector_inputs
 from eitrbf.models.tuned.sectors import Sectors
 from eitrbf.models.tuned.shared_readout import SharedReadout
+from eitrbf.physics.geometry import Move
 from eitrbf.progress import progress
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
-from eitrbf.validation import validated
+from eitrbf.validation import Count, Positive
 
+_DEFAULT_K = 600
 _HELD_OUT = 0.1
 _BLOCK = 400  # Phantoms at a time.
 _BATCH = 3200  # Rows of features at a time.
 _SAMPLES_PER_CENTRE = 16  # Noisy inputs that k-means sees.
 _SECOND_K = 3  # The second stage has this many times k centres.
+_SECTORS = 16  # Of a disc, where the electrodes' own turns do not cut it.
 _SECTORS_PER_FRAME = 4  # That the second stage learns from, on average. Neighbours tell it much the same.
 _LEVEL_WEIGHT = 0.3  # Of the noise level among the second stage's inputs, against the spread of the codes.
-_WITHOUT_SYMMETRY = 4  # Times more centres and copies, which make about the same work.
+_WITHOUT_SYMMETRY = 4  # Times more centres and copies for a first stage, which make about the same work.
+_LINEAR_PENALTY = 1e-9  # As a share of the Gram matrix's trace. The inputs' noise does the regularising.
+_FAINT = 0.04  # The relative change of a tank, as RMS, below which the training set has too few phantoms.
 
-# Noisy inputs (n, d), their phantoms' targets (n, turns, P) -> the rows that a read-out learns from.
-Rows = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+Batch = tuple[np.ndarray, np.ndarray]  # Inputs (n, d), and targets (n, sectors, P) or (n, 1, all).
 
 
-class TunedRBF(Reconstructor):
-    """A network on the whole frame estimates each sector's surroundings; a second one sharpens them.
+@dataclass(eq=False, repr=False, kw_only=True)
+class TunedRBF(Method):
+    """A first stage on the whole frame estimates each sector's surroundings; an RBF network sharpens them.
 
-    It trains on its own noisy copies of the frames, so it serves every level of `task.test_noise`.
+    It trains on its own noisy copies of the frames. `conf/model/rbf_tuned.yaml` explains the parameters.
     """
 
-    Choices = TunedChoices
+    k: Count | None
+    radial: Radial | None
+    width_scale: Positive
+    whitening: Annotated[float, Field(ge=0, le=1)]
+    read_noise: bool
+    copies: Annotated[int, Field(ge=1, le=100, strict=True)]
+    symmetry: bool
+    first_stage: Literal["rbf", "linear"]
+    second_stage: bool
+    overlap: bool
+    clip: bool
+    random_state: int
 
-    def __init__(
-        self,
-        k: int | None = None,
-        radial: str | None = None,
-        width_scale: float = 0.5,
-        whitening: float = 0.6,
-        read_noise: bool = True,
-        copies: int = 2,
-        symmetry: bool = True,
-        second_stage: bool = True,
-        clip: bool = True,
-        random_state: int = 0,
-    ) -> None:
-        self.k, self.radial, self.width_scale, self.second_stage = k, radial, width_scale, second_stage
-        self.whitening, self.read_noise, self.copies, self.symmetry = whitening, read_noise, copies, symmetry
-        self.clip, self.random_state = clip, random_state
+    def in_effect(self, samples: int, is_paper: bool = False) -> dict[str, Any]:
+        if samples < 20:
+            raise InputError(f"it needs 20 training samples or more, not {samples}")
+        filled = {"k": default_k(self.k, _DEFAULT_K, samples), "radial": self.radial or "matern"}
+        return self.get_params() | filled
+
+    def bytes_needed(self, samples: int, outputs: int) -> float:
+        # Three sets of Gram matrices over the frequencies, and a batch of features.
+        k = self.in_effect(samples)["k"]
+        return 8 * 3 * 64 * k**2 + 4 * 2 * _BATCH * 32 * k
+
+    @property
+    def reads_noise(self) -> bool:
+        return self.read_noise
 
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
-        images = self._training_set(X, y)[1]
-        choices = validated(TunedChoices, {name: getattr(self, name) for name in TunedChoices.model_fields})
-        chosen = choices.in_effect(len(images))
-        inputs = Inputs(task, self.whitening, self.read_noise, self.symmetry)
-        sectors, turns, rng = Sectors(inputs, images), inputs.turns, generator(self.random_state, "tuned")
+        images = self._training_images(X, y)
+        k, is_rbf = self.in_effect(len(images))["k"], self.first_stage == "rbf"
+        inputs = Inputs(task, self.whitening, self.read_noise, self.symmetry and is_rbf, shrink=is_rbf)
+        count = inputs.turns
+        if count == 1 and self.symmetry and task.geometry.is_disc:
+            count = _SECTORS
+        sectors = Sectors(task, images, count, self.overlap)
+        rng = generator(self.random_state, "tuned")
         self.diagnostics_: dict[str, float] = {}
 
-        def layer(centres: np.ndarray, sample: np.ndarray) -> HiddenLayer:
-            width = self.width_scale * np.median(pdist(sample[:: max(1, len(sample) // 1000)])) or 1.0
-            return HiddenLayer(centres.astype(np.float32), np.full(len(centres), width), chosen["radial"])
-
-        k = chosen["k"] * (1 if inputs.symmetric else _WITHOUT_SYMMETRY)
-        sample = inputs.sample(_SAMPLES_PER_CENTRE * k, rng)
-        # Each centre stands for all of its turns, so the samples are first turned to face one way.
-        centres = np.vstack(kmeans(inputs.facing_one_way(sample), k, rng) @ inputs.moves[0])
-        readout = SharedReadout(layer(centres, sample), turns)
         targets = sectors.codes if self.second_stage else sectors.cells
-        first = self._stage("first", readout, inputs, targets, lambda noisy, truths: (noisy, truths), rng)
-
+        first = self._rbf_stage(inputs, targets, k, rng) if is_rbf else _linear_stage(inputs, targets, rng)
         second, level_weight = None, 0.0
         if self.second_stage:
-            k = _SECOND_K * chosen["k"]
-            sample = inputs.sample(_SAMPLES_PER_CENTRE * k // turns + k, rng)
-            codes = sector_inputs(first, sample, turns, 1.0)
-            level_weight = _LEVEL_WEIGHT * float(np.sqrt(codes[:, :-1].var(axis=0).sum()))
-            codes[:, -1] *= level_weight
-
-            def some_sectors(noisy: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-                kept = rng.permutation(len(noisy) * turns)[: len(noisy) * _SECTORS_PER_FRAME]
-                return sector_inputs(first, noisy, turns, level_weight)[kept], cells.reshape(
-                    -1, 1, cells.shape[2]
-                )[kept]
-
-            readout = SharedReadout(layer(kmeans(codes, k, rng), codes), 1)
-            second = self._stage("second", readout, inputs, sectors.cells, some_sectors, rng)
+            second, level_weight = self._second_stage(inputs, sectors, first, _SECOND_K * k, rng)
         limits = (float(images.min()), float(images.max())) if self.clip else None
-        self.predictor_ = TunedNetwork(
-            inputs.encoder, first, second, level_weight, sectors.sector, sectors.cell, turns, limits
-        )
+        faint = 0.0
+        if task.quantity == "contrast" and task.geometry.forward:
+            reference = task.geometry.reference
+            faint = float(np.linalg.norm(task.instrument.scaling(reference * (1 + _FAINT))))
+        cut = sectors.count, sectors.sector, sectors.cell, sectors.shares
+        self.predictor_ = TunedNetwork(inputs.encoder, first, second, level_weight, *cut, limits, faint)
         return self
 
-    def _stage(
-        self,
-        name: str,
-        readout: SharedReadout,
-        inputs: Inputs,
-        targets: Callable[[np.ndarray, int], np.ndarray],
-        rows_of: Rows,
-        rng: np.random.Generator,
+    def _rbf_stage(
+        self, inputs: Inputs, targets: Callable[[bool], Painter], k: int, rng: np.random.Generator
     ) -> Network:
-        copies = self.copies * (1 if inputs.symmetric else _WITHOUT_SYMMETRY)
-        count = len(inputs.task.exact)
-        parts = np.split(np.arange(count), [count - int(_HELD_OUT * count)])
-        training, held_out = ([part[rows] for rows in row_blocks(len(part), _BLOCK)] for part in parts)
-        for block in progress(training + held_out, f"Fitting the {name} stage"):
-            if block is held_out[0]:
-                readout.hold_out_the_rest()
-            batches = []
-            for mirror in range(len(inputs.moves)):
-                truths = targets(block, mirror)
-                batches += [rows_of(inputs.noisy(block, rng, mirror), truths) for _ in range(copies)]
-            noisy, truths = map(np.concatenate, zip(*batches, strict=True))
+        effort = 1 if inputs.turns > 1 else _WITHOUT_SYMMETRY
+        sample = inputs.sample(_SAMPLES_PER_CENTRE * k * effort, rng)
+        # Each centre stands for all of its turns, so the samples are first turned to face one way.
+        centres = np.vstack(kmeans(inputs.facing_one_way(sample), k * effort, rng) @ inputs.turning)
+        readout = SharedReadout(self._layer(centres, sample), inputs.turns)
+
+        def by_turn(noisy: np.ndarray, truths: np.ndarray) -> Batch:
+            return noisy, truths.reshape(len(noisy), inputs.turns, -1)
+
+        return self._fitted("first", readout, _batches(inputs, targets, self.copies * effort, by_turn, rng))
+
+    def _second_stage(
+        self, inputs: Inputs, sectors: Sectors, first: Network | Affine, k: int, rng: np.random.Generator
+    ) -> tuple[Network, float]:
+        sample = inputs.sample(_SAMPLES_PER_CENTRE * k // sectors.count + k, rng)
+        codes = sector_inputs(first, sample, sectors.count, 1.0)
+        level_weight = _LEVEL_WEIGHT * float(np.sqrt(codes[:, :-1].var(axis=0).sum()))
+        codes[:, -1] *= level_weight
+        readout = SharedReadout(self._layer(kmeans(codes, k, rng), codes), 1)
+
+        def some_sectors(noisy: np.ndarray, cells: np.ndarray) -> Batch:
+            kept = rng.permutation(len(noisy) * sectors.count)[: len(noisy) * _SECTORS_PER_FRAME]
+            seen = sector_inputs(first, noisy, sectors.count, level_weight)
+            return seen[kept], cells.reshape(-1, 1, cells.shape[2])[kept]
+
+        copies = self.copies * (1 if sectors.count > 1 else _WITHOUT_SYMMETRY)
+        batches = _batches(inputs, sectors.cells, copies, some_sectors, rng)
+        return self._fitted("second", readout, batches), level_weight
+
+    def _layer(self, centres: np.ndarray, sample: np.ndarray) -> HiddenLayer:
+        width = self.width_scale * np.median(pdist(sample[:: max(1, len(sample) // 1000)])) or 1.0
+        return HiddenLayer(centres.astype(np.float32), np.full(len(centres), width), self.radial or "matern")
+
+    def _fitted(self, name: str, readout: SharedReadout, batches: Iterator[tuple[bool, Batch]]) -> Network:
+        for is_held_out, (noisy, truths) in batches:
             for rows in row_blocks(len(noisy), _BATCH):
-                readout.add(noisy[rows], truths[rows])
-        network, self.diagnostics_[f"{name}_lam"], self.diagnostics_[f"{name}_held_out_mse"] = (
-            readout.network()
-        )
+                readout.add(noisy[rows], truths[rows], is_held_out)
+        network, lam, error = readout.network()
+        self.diagnostics_ |= {f"{name}_lam": lam, f"{name}_held_out_mse": error}
         return network
+
+
+def _linear_stage(inputs: Inputs, targets: Callable[[bool], Painter], rng: np.random.Generator) -> Affine:
+    def flat(noisy: np.ndarray, truths: np.ndarray) -> Batch:
+        return noisy.astype(float), truths.reshape(len(noisy), -1)
+
+    moments = sum_moments((batch for _, batch in _batches(inputs, targets, 1, flat, rng)), intercept=True)
+    weights = moments.ridge(_LINEAR_PENALTY * np.trace(moments.gram))
+    intercept = moments.target_mean - moments.feature_mean @ weights
+    return Affine(weights.astype(np.float32), intercept.astype(np.float32))
+
+
+def _batches(
+    inputs: Inputs,
+    targets: Callable[[bool], Painter],
+    copies: int,
+    rows_of: Callable[[np.ndarray, np.ndarray], Batch],
+    rng: np.random.Generator,
+) -> Iterator[tuple[bool, Batch]]:
+    """For each block of phantoms: whether it is held out, and what `rows_of` makes of its noisy copies."""
+    painters = {mirror: targets(mirror) for mirror in inputs.mirrors}
+    count = len(inputs.task.exact)
+    first_held_out = count - int(_HELD_OUT * count)
+    parts = np.split(np.arange(count), [first_held_out])
+    for block in progress(
+        [part[rows] for part in parts for rows in row_blocks(len(part), _BLOCK)], "Fitting"
+    ):
+        batches = []
+        for mirror, painter in painters.items():
+            truths = painter(block)
+            batches += [rows_of(inputs.noisy(block, rng, Move(0.0, mirror)), truths) for _ in range(copies)]
+        noisy, truths = map(np.concatenate, zip(*batches, strict=True))
+        yield block[0] >= first_held_out, (noisy, truths)

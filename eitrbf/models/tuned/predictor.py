@@ -4,15 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eitrbf.models.network import Network
+from eitrbf.models.network.layer import Network
 from eitrbf.models.tuned.encoder import Encoder
 from eitrbf.threads import row_blocks
 
+_FRAMES_AT_A_TIME = 1000
 
-def sector_inputs(first: Network, inputs: np.ndarray, turns: int, level_weight: float) -> np.ndarray:
-    """(n, d) -> (n × turns, code length + 1): each sector's estimated code, and the frame's noise level."""
-    codes = first.predict(inputs).reshape(len(inputs) * turns, -1)
-    return np.hstack([codes, level_weight * inputs[:, -1:].repeat(turns, axis=0)])
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    weights: np.ndarray
+    intercept: np.ndarray
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ self.weights + self.intercept
+
+
+def sector_inputs(
+    first: Network | Affine, inputs: np.ndarray, sectors: int, level_weight: float
+) -> np.ndarray:
+    """(n, d) -> (n × sectors, code length + 1): each sector's estimated code, and the frame's noise level."""
+    codes = first.predict(inputs).reshape(len(inputs) * sectors, -1)
+    return np.hstack([codes, level_weight * inputs[:, -1:].repeat(sectors, axis=0)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,21 +33,29 @@ class TunedNetwork:
     """`first` sees the whole frame. It gives each sector's cells, or the code from which `second` gives them."""
 
     encoder: Encoder
-    first: Network
+    first: Network | Affine
     second: Network | None
     level_weight: float
-    sector: np.ndarray  # (E,): each triangle's sector
-    cell: np.ndarray  # (E,): and its cell there
-    turns: int
+    sectors: int
+    sector: np.ndarray  # With `cell` and `shares`, all (E, v): see `Sectors`.
+    cell: np.ndarray
+    shares: np.ndarray
     limits: tuple[float, float] | None  # Of the training images.
+    # A change of a smaller norm is linear in its image, and so is imaged at this size and scaled back.
+    faint: float = 0.0
 
     def predict(self, frames: np.ndarray) -> np.ndarray:
         images = np.empty((len(frames), len(self.cell)))
-        for rows in row_blocks(len(frames), 2000):
-            inputs = self.encoder(frames[rows])
+        for rows in row_blocks(len(frames), _FRAMES_AT_A_TIME):
+            norms = np.linalg.norm(frames[rows], axis=1, keepdims=True)
+            boost = np.maximum(self.faint / (norms + 1e-9), 1)
+            inputs = self.encoder(frames[rows] * boost)
             if self.second is None:
                 cells = self.first.predict(inputs)
             else:
-                cells = self.second.predict(sector_inputs(self.first, inputs, self.turns, self.level_weight))
-            images[rows] = cells.reshape(len(inputs), self.turns, -1)[:, self.sector, self.cell]
+                cells = self.second.predict(
+                    sector_inputs(self.first, inputs, self.sectors, self.level_weight)
+                )
+            views = cells.reshape(len(inputs), self.sectors, -1)[:, self.sector, self.cell]
+            images[rows] = np.einsum("nev,ev->ne", views, self.shares) / boost
         return images.clip(*self.limits, out=images) if self.limits else images

@@ -1,59 +1,76 @@
 """The image as equal sectors, each seen as if it were turned to the top."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.spatial import KDTree
+from sklearn.utils.extmath import randomized_svd
 
-from eitrbf.data.painting import paint
-from eitrbf.data.phantoms import rotation
-from eitrbf.models.tuned.inputs import Inputs
-from eitrbf.physics.mesh import Mesh
+from eitrbf.models.task import Painter, Task
+from eitrbf.physics.geometry import Move
+from eitrbf.physics.mesh import loose_triangles
 
 _REACH = 0.14  # How far round a sector its code looks, in radii.
 _CODE_LENGTH = 40
+_WHOLE_BODY_CODE_LENGTH = 120  # Where there is one sector.
+_FAINTEST_WINDOW = 0.01
 _MOST_SAMPLES = 4000
 
 
 class Sectors:
-    """Targets for both stages, painted anew from the moved phantoms, since the mesh itself cannot turn.
+    """Targets for both stages, painted on turned triangles, since the mesh itself has no such symmetry.
 
     A sector's *cells* are the triangles of all sectors, turned to the top, each shape listed once.
     Its *code* is the leading principal components of the image in and around it.
+    Triangle e is the sum over v of `shares[e, v]` × cell `cell[e, v]` of sector `sector[e, v]`. With
+    `overlap` it is shared between the two nearest sectors, which hides the seams between them.
     """
 
-    def __init__(self, inputs: Inputs, images: np.ndarray) -> None:
-        self.inputs, self.mesh, self.images, turns = (
-            inputs,
-            inputs.task.geometry.image_mesh,
-            images,
-            inputs.turns,
+    def __init__(self, task: Task, images: np.ndarray, count: int, overlap: bool) -> None:
+        self._task, self._images, self.count = task, images, count
+        mesh = task.geometry.image_mesh
+        # In sectors, clockwise from the top. The nudge keeps rounding from splitting like triangles.
+        place = np.arctan2(*mesh.centroids.T)[:, None] / (2 * np.pi) * count + 1e-9
+        if overlap and count > 1:
+            sector = np.floor(place) + np.arange(2)
+            self.shares = (1 - np.abs(place - sector)).astype(np.float32)
+        else:
+            sector = np.floor(place + 0.5)
+            self.shares = np.ones(place.shape, np.float32)
+        self.sector = sector.astype(np.int64) % count
+        at_top = np.array([Move(steps / count).origins(mesh.corners) for steps in range(count)])
+        self._cells, cell = _distinct(at_top[self.sector, np.arange(len(place))[:, None]].reshape(-1, 3, 2))
+        self.cell = cell.reshape(self.sector.shape)
+
+        coarse = task.geometry.coarse_mesh
+        core = self._cells[self.cell[self.shares >= 0.5]].mean(axis=1)
+        window = np.exp(-((KDTree(core).query(coarse.centroids)[0] / _REACH) ** 2) / 2)
+        self._surroundings = coarse.corners[window > _FAINTEST_WINDOW]
+        window = window[window > _FAINTEST_WINDOW]
+        sample = task.painter(images, loose_triangles(self._surroundings))(
+            np.arange(len(images))[:_MOST_SAMPLES]
         )
-        x, y = self.mesh.centroids.T
-        self.sector = np.floor(np.arctan2(x, y) / (2 * np.pi) * turns + 0.5 + 1e-9).astype(np.int64) % turns
-        folded = self.mesh.corners @ np.array([rotation(-2 * np.pi * steps / turns) for steps in self.sector])
-        _, first, self.cell = np.unique(
-            folded.mean(axis=1).round(8), axis=0, return_index=True, return_inverse=True
-        )
-        self._cells = Mesh(folded[first].reshape(-1, 2), np.arange(3 * len(first)).reshape(-1, 3))
+        length = _CODE_LENGTH if count > 1 else _WHOLE_BODY_CODE_LENGTH
+        axes = randomized_svd((sample - sample.mean(axis=0)) * window, length, random_state=0)[2]
+        self._coding = (axes * window).T.astype(np.float32)
 
-        distance = KDTree(self._cells.centroids).query(self.mesh.centroids)[0]
-        window = np.exp(-((distance / _REACH) ** 2) / 2)
-        length = _CODE_LENGTH * (1 if turns > 1 else 3)
-        axes = np.linalg.eigh(np.cov((images[:_MOST_SAMPLES] * window).T))[1][:, : -length - 1 : -1]
-        self._coding = (window[:, None] * axes).astype(np.float32)
+    def cells(self, mirror: bool) -> Painter:
+        """Gives (n, sectors, cells)."""
+        return self._painter(self._cells, mirror)
 
-    def cells(self, rows: np.ndarray, mirror: int) -> np.ndarray:
-        """(n, turns, cells)"""
-        return np.stack(list(self._painted(rows, mirror, self._cells)), axis=1)
+    def codes(self, mirror: bool) -> Painter:
+        """Gives (n, sectors, code length)."""
+        painter = self._painter(self._surroundings, mirror)
+        return lambda rows: painter(rows) @ self._coding
 
-    def codes(self, rows: np.ndarray, mirror: int) -> np.ndarray:
-        """(n, turns, code length)"""
-        return np.stack(list(self._painted(rows, mirror, self.mesh)), axis=1) @ self._coding
+    def _painter(self, corners: np.ndarray, mirror: bool) -> Painter:
+        """The phantoms on those triangles, with each sector in turn at the top."""
+        origins = [Move(-steps / self.count, mirror).origins(corners) for steps in range(self.count)]
+        distinct, places = _distinct(np.vstack(origins))
+        painter = self._task.painter(self._images, loose_triangles(distinct))
+        return lambda rows: painter(rows).take(places.reshape(self.count, -1), axis=1)
 
-    def _painted(self, rows: np.ndarray, mirror: int, mesh: Mesh) -> Iterator[np.ndarray]:
-        """The phantoms with each sector in turn at the top."""
-        # A normalised image is the painted one times a number, which its background shows.
-        scale = np.median(self.images[rows], axis=1, keepdims=True)
-        for steps in range(self.inputs.turns):
-            yield (scale * paint(self.inputs.phantoms(rows, -steps, mirror), mesh)).astype(np.float32)
+
+def _distinct(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Triangles (n, 3, 2) without repeats, and the place of each among those."""
+    centres = (corners.mean(axis=1) / np.abs(corners).max()).round(8)
+    _, first, places = np.unique(centres, axis=0, return_index=True, return_inverse=True)
+    return corners[first], places

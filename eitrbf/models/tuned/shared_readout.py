@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from eitrbf.models.moments import Moments, MomentSums
-from eitrbf.models.network import HiddenLayer, Network
+from eitrbf.models.network.layer import HiddenLayer, Network
+from eitrbf.models.network.moments import Moments, MomentSums
 from eitrbf.threads import for_blocks
 
 _SHARES = 10.0 ** np.array([-2, -4, -5, -6])  # λ, as a share of the mean of the Gram matrix's diagonal.
@@ -22,10 +22,11 @@ class SharedReadout:
     def __init__(self, layer: HiddenLayer, turns: int) -> None:
         self.layer, self.turns = layer, turns
         angles = 2 * np.pi * np.arange(turns) / turns
-        waves = [
-            np.array([np.cos(f * angles), np.sin(f * angles)][: 1 + (0 < 2 * f < turns)])
-            for f in range(turns // 2 + 1)
-        ]
+        waves = []
+        for frequency in range(turns // 2 + 1):
+            has_sine = 0 < 2 * frequency < turns
+            cos, sin = np.cos(frequency * angles), np.sin(frequency * angles)
+            waves.append(np.array([cos, sin] if has_sine else [cos]))
         # Orthonormal rows: one for the frequencies 0 and turns / 2, two for the others.
         self.waves = [
             (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32) for rows in waves
@@ -34,8 +35,10 @@ class SharedReadout:
         self.means: tuple[np.ndarray, np.ndarray] | None = None
         self.before_held_out: list[Moments] = []
 
-    def add(self, inputs: np.ndarray, targets: np.ndarray) -> None:
-        """Inputs (n, d) and targets (n, turns, P)."""
+    def add(self, inputs: np.ndarray, targets: np.ndarray, is_held_out: bool) -> None:
+        """Inputs (n, d) and targets (n, turns, P). Held-out rows come last; they choose λ, then join the rest."""
+        if is_held_out and not self.before_held_out:
+            self.before_held_out = self._moments()
         shape = (len(inputs), self.turns, len(self.layer.centres) // self.turns)
         if self.means is None:  # Near enough: these wide functions can make up a small constant.
             self.means = self.layer(inputs).reshape(shape).mean(axis=(0, 1)), targets.mean(axis=(0, 1))
@@ -55,10 +58,6 @@ class SharedReadout:
 
         for_blocks(transform, len(inputs), self.layer.rows_per_task)
         for_blocks(add_frequency, len(self.waves), 1)
-
-    def hold_out_the_rest(self) -> None:
-        """The rows added from now on choose λ, and then join the others."""
-        self.before_held_out = self._moments()
 
     def network(self) -> tuple[Network, float, float]:
         """The network, its λ, and the held-out MSE of the targets."""

@@ -1,0 +1,15 @@
+# @package _global_
+# Simulated water tanks with a real instrument's errors: what `reconstruct` trains on. See docs/measurements.md.
+data:
+  kind: tank
+  name: tank
+  electrodes: 16
+  electrode_width: null  # degrees; null is a third of the spacing
+  drive_skip: 0
+  sense_skip: 0
+  image_rings: 20        # 1600 triangles in an image
+  train: 12000
+  test: 2000
+
+noise: auto
+test_noise: [0.001, 0.003, 0.01, 0.03, 0.1]  # as a share of each channel's voltage in the empty tank

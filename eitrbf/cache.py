@@ -1,0 +1,93 @@
+"""Arrays that are computed once, shared between processes, and mapped from disk."""
+
+import json
+import shutil
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from eitrbf.fingerprint import code_fingerprint, digest
+
+Blocks = Iterable[Mapping[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder of entries that may be deleted at any time. With no folder, nothing is kept."""
+
+    folder: Path | None = None
+
+    def arrays(self, kind: str, key: object, build: Callable[[], Blocks]) -> dict[str, Any]:
+        """The arrays that `build` yields, its blocks joined row-wise. Treat them as read-only.
+
+        `key` holds all that shapes them, as JSON can; the code's fingerprint is added to it.
+        An entry that is damaged or half written is built again.
+        """
+        if self.folder is None:
+            blocks = list(build())
+            return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        entry = self._entry(kind, key)
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_suffix(".lock")):
+            if arrays := self.read(kind, key):
+                return arrays
+            _write(entry, build())
+            return _read(entry)
+
+    def read(self, kind: str, key: object) -> dict[str, np.ndarray] | None:
+        """The entry, if it is there and whole."""
+        try:
+            return _read(self._entry(kind, key))
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def _entry(self, kind: str, key: object) -> Path:
+        assert self.folder is not None
+        return self.folder / f"{kind}-{digest([key, code_fingerprint()])}"
+
+
+def _write(entry: Path, blocks: Blocks) -> None:
+    draft = entry.with_suffix(".draft")
+    for leftover in (entry, draft):
+        shutil.rmtree(leftover, ignore_errors=True)
+    draft.mkdir()
+    layouts: dict[str, Any] = {}
+    try:
+        for block in blocks:
+            for name, array in block.items():
+                layout = layouts.setdefault(
+                    name, {"dtype": array.dtype.str, "shape": [0, *array.shape[1:]], "crc": 0}
+                )
+                data = np.ascontiguousarray(array)
+                # Plain writes report a full disk as an error, where a memory map would crash.
+                with (draft / f"{name}.bin").open("ab") as file:
+                    file.write(data.data)
+                layout["shape"][0] += len(array)
+                layout["crc"] = zlib.crc32(data.data, layout["crc"])
+        (draft / "index.json").write_text(json.dumps([layouts, digest(layouts)]))
+        draft.rename(entry)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _read(entry: Path) -> dict[str, np.ndarray]:
+    layouts, check = json.loads((entry / "index.json").read_text())
+    if digest(layouts) != check:
+        raise ValueError(f"the index of {entry} is damaged")
+    arrays = {}
+    for name, layout in layouts.items():
+        path, crc = entry / f"{name}.bin", 0
+        with path.open("rb") as file:
+            for piece in iter(partial(file.read, 2**20), b""):
+                crc = zlib.crc32(piece, crc)
+        if crc != layout["crc"]:
+            raise ValueError(f"{path} is damaged")
+        # Copy-on-write, so that an estimator which scales its input in place cannot reach the file.
+        arrays[name] = np.asarray(np.memmap(path, layout["dtype"], "c", shape=tuple(layout["shape"])))
+    return arrays

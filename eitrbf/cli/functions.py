@@ -1,0 +1,105 @@
+"""`simulate` and `reconstruct`: the Python functions that take settings as the commands do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from eitrbf.cache import Cache
+from eitrbf.cli.config import Composer, build_model, refuse_ignored, settings_of
+from eitrbf.cli.overrides import axes, combinations, parse
+from eitrbf.datasets import kind_module
+from eitrbf.datasets.dataset import Dataset
+from eitrbf.errors import InputError
+from eitrbf.experiment.budget import data_bytes
+from eitrbf.experiment.job import plan_data
+from eitrbf.experiment.reconstruct import Recipe, Reconstruction, image_tank
+from eitrbf.experiment.settings import Settings
+from eitrbf.models.paper import NetworkKeys
+from eitrbf.readers.files import Source, read_frames
+from eitrbf.readers.frames import Frames
+from eitrbf.resources import require_memory
+from eitrbf.saved.model import SavedModel
+from eitrbf.validation import Strict, validated
+
+_DEFAULT_METHOD = "rbf_quick"
+_NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
+# Beside the model's own. The frames decide the rest.
+_TANK_KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
+
+
+class _Options(Strict):
+    method: str | None
+    settings: list[str]
+    electrode_width: float | None
+    clockwise: bool | None
+    same_gain: bool
+
+
+def simulate(*overrides: str, config_dir: str | Path | None = None) -> Dataset:
+    """The data set of a run with these overrides, such as simulate("data=smoke", "seed=1"), in memory."""
+    if not all(isinstance(word, str) for word in overrides):
+        raise InputError('each setting is a string of its own, as in simulate("data=smoke", "seed=1")')
+    settings, _ = _one_run(overrides, config_dir)
+    refuse_ignored(axes(overrides), [settings.data])
+    plan, _ = plan_data(settings.data)
+    require_memory(2 * data_bytes(plan), f"a data set of {plan.train + sum(plan.tests.values()):,} phantoms")
+    return kind_module(settings.data.kind).load(settings.data, settings, Cache())
+
+
+def reconstruct(
+    frames: Frames | Source,
+    reference: Frames | Source,
+    *,
+    method: str | None = None,
+    settings: Sequence[str] = (),
+    config_dir: str | Path | None = None,
+    model: SavedModel = _NO_MODEL,
+    electrode_width: float | None = None,
+    clockwise: bool | None = None,
+    same_gain: bool = False,
+    runs_dir: str | Path = "runs",
+) -> Reconstruction:
+    """Image `frames` against the empty tank. Each is a result of `read_frames`, or anything that it reads.
+
+    method: any name that `model=` takes, also from `config_dir`; None is rbf_quick. It is fitted once on
+        simulated tanks, with `settings` such as ["reg=lasso"], and kept in `runs_dir`.
+    model: a fitted model from `load_model` or `evaluate`, to use instead.
+    electrode_width, clockwise: in degrees, and seen from above. None takes what the file tells.
+    same_gain: count a factor between frames and reference as a change of the water.
+    """
+    given = {name: value for name, value in locals().items() if name in _Options.model_fields}
+    options = validated(_Options, given)
+    if model is not _NO_MODEL and not isinstance(model, SavedModel):
+        raise InputError(
+            f"model must come from eitrbf.load_model or eitrbf.evaluate, and not be {model!r:.40}"
+        )
+    if model is not _NO_MODEL and (method or settings):
+        raise InputError("give either a method and its settings, or a fitted model")
+    chosen = (
+        _recipe(method or _DEFAULT_METHOD, settings, config_dir, runs_dir) if model is _NO_MODEL else model
+    )
+    frames, reference = (
+        part if isinstance(part, Frames) else read_frames(part) for part in (frames, reference)
+    )
+    return image_tank(
+        frames, reference, chosen, options.electrode_width, options.clockwise, options.same_gain
+    )
+
+
+def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:
+    settings, references = _one_run(["data=tank", f"model={method}", *words], config_dir)
+    for key in (parse(word).key_or_group for word in words):
+        if key not in _TANK_KEYS and not key.startswith("model."):
+            raise InputError(f"{key} cannot be set here. Only {', '.join(_TANK_KEYS)} and model.* can")
+        if key in NetworkKeys.model_fields and f"${{{key}}}" not in str(references):
+            raise InputError(f"{key} has no effect on {method}")
+    return Recipe(
+        " ".join([method, *words]), settings.model_copy(update={"runs_dir": str(runs_dir)}), build_model
+    )
+
+
+def _one_run(words: Sequence[str], config_dir: str | Path | None) -> tuple[Settings, dict[str, str]]:
+    overrides, *others = combinations(axes(words))
+    if others:
+        raise InputError("this is no sweep, so give each setting one value")
+    return settings_of(Composer(Path(config_dir) if config_dir else None).compose(overrides)[0])

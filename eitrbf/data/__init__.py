@@ -1,1 +1,0 @@
-"""Phantoms, simulation, noise, the cache, and readers of measured files."""

@@ -1,1 +1,0 @@
-"""Metrics, and scoring a model on test sets."""

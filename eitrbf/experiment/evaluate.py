@@ -1,0 +1,136 @@
+"""The one driver: fit a model on a data set's training split, and score it on the others."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eitrbf.datasets.dataset import BLOCK, Block, Dataset
+from eitrbf.errors import InputError
+from eitrbf.experiment.examples import Examples
+from eitrbf.metrics.tally import Row, Scores, Tally
+from eitrbf.models.fitting import fit_predictor
+from eitrbf.models.own import checked_images, predict
+from eitrbf.models.task import Task
+from eitrbf.phantoms.inclusions import A
+from eitrbf.progress import progress
+from eitrbf.saved.model import SavedModel
+
+_CASES_FILE = "targets.csv"
+
+
+@dataclass(frozen=True)
+class Result:
+    scores: list[Row]  # One row for each split and test noise.
+    facts: dict[str, float]  # Timings and diagnostics, such as "time/fit".
+    examples: Examples
+    files: dict[str, bytes]  # Further artifacts, by relative path.
+    model: SavedModel | None
+    converged: bool
+
+
+def task_of(dataset: Dataset) -> Task:
+    train = dataset.splits["train"]
+    return Task(
+        exact=train.voltages,
+        instrument=dataset.instrument,
+        test_noise=dataset.measuring.test_noise,
+        is_paper=dataset.is_paper,
+        cache=dataset.cache,
+        geometry=dataset.geometry,
+        quantity=dataset.quantity,
+        phantoms=train.phantoms,
+    )
+
+
+def fit(model: Any, dataset: Dataset) -> tuple[SavedModel, float]:
+    """The fitted model with its set-up, and the seconds that its fit took."""
+    geometry, train, frames = dataset.geometry, dataset.splits["train"], dataset.training_frames()
+    start = time.perf_counter()
+    predictor = fit_predictor(model, frames, train.images, task_of(dataset))
+    seconds = time.perf_counter() - start
+    protocol = geometry.protocol if geometry.forward else None
+    reference = geometry.reference if geometry.forward else train.voltages.mean(axis=0)
+    about = dataset.measuring.normalize, dataset.setup, dataset.quantity
+    return SavedModel(predictor, geometry.image_mesh, protocol, reference, *about), seconds
+
+
+def evaluate(
+    model: Any,
+    dataset: Dataset,
+    noise: float | str | None = None,
+    test_noise: Sequence[float] | None = None,
+    subset: int | None = None,
+) -> Result:
+    """Fit a scikit-learn-style `model` and score it as a run does. None takes the data set's own noise."""
+    if isinstance(model, type) or not (hasattr(model, "fit") and isinstance(dataset, Dataset)):
+        raise InputError(
+            "evaluate takes a model with fit and predict, such as Ridge(), and a data set from simulate"
+        )
+    if subset is not None and (
+        not isinstance(subset, int | np.integer) or subset < 1 or dataset.splits["test"].judge
+    ):
+        raise InputError(
+            f"subset={subset!r} must be a number of phantoms, and measured frames are all scored"
+        )
+    dataset = dataset.with_noise(noise, test_noise)
+    saved, fit_seconds = fit(model, dataset)
+
+    start, timings = time.perf_counter(), []
+
+    def images_of(block: Block) -> np.ndarray:
+        began = time.perf_counter()
+        images = predict(model, block.frames, block.missing)
+        timings.append((time.perf_counter() - began, len(block.frames)))
+        return checked_images(images, (len(block.frames), len(dataset.geometry.image_mesh.triangles)))
+
+    splits = [name for name in dataset.splits if name != "train" or dataset.scores_train]
+    scores = {name: _score(images_of, dataset, name, subset) for name in splits}
+    seconds, frames = np.sum(timings, axis=0)
+    facts = {
+        "time/fit": fit_seconds,
+        "time/score": time.perf_counter() - start,
+        "time/frame": seconds / frames,
+    }
+    diagnostics = getattr(model, "diagnostics_", {})
+    facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
+    return Result(
+        [row for each in scores.values() for row in each.rows],
+        dataset.facts | facts,
+        Examples.of(dataset, {name: each for name, each in scores.items() if name != "train"}),
+        {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()},
+        saved,
+        bool(getattr(model, "converged_", True)),
+    )
+
+
+def _score(
+    images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str, subset: int | None
+) -> Scores:
+    split = dataset.splits[name]
+    if split.judge:
+        return split.judge(np.vstack([images_of(block) for block in dataset.blocks(name)]))
+    truths = split.images[:subset]
+    single = np.zeros(len(truths), bool)
+    if split.phantoms.size:
+        single = (split.phantoms[: len(truths), :, A] > 0).sum(axis=1) == 1
+    tally = Tally(truths, single, dataset.geometry.image_mesh)
+    steps = len(dataset.levels(name)) * -(-len(truths) // BLOCK)
+    for block in progress(dataset.blocks(name, subset), f"Scoring {name}", steps):
+        tally.add(block.rows, block.level, images_of(block))
+    return tally.scores(name, dataset.splits["train"].images.mean(axis=0, dtype=float))
+
+
+def _files(scores: Scores, diagnostics: dict[str, Any]) -> dict[str, bytes]:
+    """A diagnostic with a value for each measured frame joins the table of those frames."""
+    if not scores.cases:
+        return scores.files
+    columns = {
+        name: values for name, values in diagnostics.items() if np.shape(values) == (len(scores.cases),)
+    }
+    table = pd.DataFrame(scores.cases).assign(**columns)
+    return scores.files | {_CASES_FILE: table.to_csv(index=False).encode()}

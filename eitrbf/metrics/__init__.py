@@ -1,0 +1,1 @@
+"""From images, their truths and a mesh to scores."""

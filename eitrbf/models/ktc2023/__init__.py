@@ -1,1 +1,0 @@
-"""Segmentation for the Kuopio Tomography Challenge 2023."""

@@ -1,0 +1,78 @@
+"""Carries the task to a method that stands inside scikit-learn's pipelines and searches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from eitrbf.errors import InputError
+from eitrbf.instruments.instrument import Instrument, Whitening
+from eitrbf.models.task import Task
+
+
+class TaskPipeline(Pipeline):
+    """The noisy frames that its last step makes pass through the steps before, as real ones will."""
+
+    def fit(self, X: Any, y: Any, task: Task) -> Self:
+        if len(self) > 1:
+            head = self[:-1]
+            X = head.fit_transform(X, y)
+            self.steps[:-1] = head.steps
+            instrument = _Transformed(inner=task.instrument, transform=head.transform)
+            task = replace(task, instrument=instrument, is_paper=False)
+        last = self.steps[-1][1]  # A search may have put another model here.
+        taker = task_taker(last)
+        if taker is not None:
+            taker.fit(X, y, task=task)
+        else:
+            last.fit(X, y)
+        return self
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Transformed(Instrument):
+    inner: Instrument
+    transform: Callable[[np.ndarray], np.ndarray]
+
+    def measure(self, *arguments: Any, **named: Any) -> np.ndarray:
+        return np.asarray(self.transform(self.inner.measure(*arguments, **named)))
+
+    def whitening(self, *_: Any) -> Whitening:
+        raise InputError("this method uses the physics of the frames, so no step may change them before it")
+
+
+def task_taker(model: Any) -> Any:
+    """What to call `fit(X, Y, task=task)` on so that `model` is fitted, or None if no part takes a task."""
+    if has_fit_parameter(model, "task"):
+        return model
+    parts = [part for part in _parts(model) if has_fit_parameter(part, "task")]
+    if not parts:
+        return None
+    if isinstance(model, Pipeline) and task_taker(model.steps[-1][1]) is not None:
+        return TaskPipeline(model.steps)  # They share the list of steps.
+    if isinstance(model, BaseSearchCV):
+        inner = model.estimator
+        taker = TaskPipeline(inner.steps) if isinstance(inner, Pipeline) else task_taker(inner)
+        if taker is not None:
+            return model.set_params(estimator=taker)
+    if any(getattr(part, "uses_task", True) for part in parts):
+        raise InputError(
+            f"the {type(parts[0]).__name__} inside {type(model).__name__} needs to know the noise, which only "
+            "a Pipeline or a search can pass on. Write a class whose fit(X, y, task) hands it the task"
+        )
+    return None
+
+
+def _parts(model: Any) -> Iterator[Any]:
+    """The estimators among a model's parameters, also those that a search has yet to try."""
+    waiting = list(model.get_params().values()) if hasattr(model, "get_params") else []
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list | tuple):
+            waiting += value.values() if isinstance(value, dict) else value
+        elif hasattr(value, "fit"):
+            yield value

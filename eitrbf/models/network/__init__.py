@@ -1,0 +1,1 @@
+"""The parts of every RBF network: centres, the hidden layer and the read-outs."""

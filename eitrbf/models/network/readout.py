@@ -1,0 +1,125 @@
+"""From a hidden layer and a penalty to a network: picks the solver, and λ where asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from eitrbf.models.network.elastic_net import elastic_net
+from eitrbf.models.network.layer import HiddenLayer, Network
+from eitrbf.models.network.least_squares import Batches, Triangle, triangularise
+from eitrbf.models.network.moments import Moments, sum_moments
+
+_EPSILON = np.finfo(float).eps
+# Rounding in the Gram matrix is about ε × its trace. A λ this many times larger drowns it.
+_SAFE_MARGIN = 1e4
+_SEARCH_OUTPUTS = 100  # A search pays for each output, so it looks at no more, evenly spread.
+_LEAST_GAIN = 0.01  # The error is flat where a whole decade of λ lowers it by less than this share.
+_CLEAR_RISE = 1.03
+_LEARNT = 0.9  # The error is also flat before the weights wake up, above this share of its first value.
+
+# λ -> (λ₁, λ₂) of the loss ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖².
+Penalties = Callable[[float], tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Readout:
+    network: Network
+    converged: bool = True
+    certificate: dict[str, float] = field(default_factory=dict)  # The objective and duality gap, with λ₁.
+
+
+@dataclass(frozen=True)
+class _Samples:
+    """Features and targets, reduced on demand: quickly to moments, or to a triangle where λ is tiny."""
+
+    batches: Callable[[], Batches]
+    intercept: bool
+
+    @cached_property
+    def moments(self) -> Moments:
+        return sum_moments(self.batches(), self.intercept)
+
+    @cached_property
+    def triangle(self) -> Triangle:
+        return triangularise(self.batches(), self.intercept)
+
+    def reduced_for(self, lam: float) -> Moments | Triangle:
+        is_safe = lam > 0 and lam >= _SAFE_MARGIN * _EPSILON * np.trace(self.moments.gram)
+        return self.moments if is_safe else self.triangle
+
+
+def fit_readout(
+    layer: HiddenLayer, inputs: np.ndarray, targets: np.ndarray, lam1: float, lam2: float, intercept: bool
+) -> Readout:
+    samples = _Samples(lambda: layer.batches(inputs, targets), intercept)
+    if lam1:
+        fit = elastic_net(samples.moments, lam1, lam2)
+        certificate = {"objective": fit.objective, "duality_gap": fit.duality_gap}
+        return Readout(_network(layer, fit.weights, samples.moments), fit.converged, certificate)
+    reduced = samples.reduced_for(lam2)
+    return Readout(_network(layer, reduced.ridge(lam2), reduced))
+
+
+def _network(layer: HiddenLayer, weights: np.ndarray, means: Moments | Triangle) -> Network:
+    intercept, dtype = means.target_mean - means.feature_mean @ weights, layer.centres.dtype
+    return Network(layer, np.ascontiguousarray(weights, dtype), intercept.astype(dtype))
+
+
+def lambda_path(
+    layer: HiddenLayer,
+    training: tuple[np.ndarray, np.ndarray],
+    held_out: tuple[list[np.ndarray], np.ndarray],
+    penalties: Penalties,
+    intercept: bool,
+) -> tuple[dict[float, float], bool]:
+    """The held-out MSE at each λ, and whether the search went far enough to pass the minimum.
+
+    λ falls in half decades from one that leaves almost no weights. `held_out` has several copies of its
+    inputs. A Tikhonov search ends where the error has clearly risen, or where λ has sunk into rounding and
+    so equals no penalty. A sparse one ends where the error is flat, or where its fits become too slow.
+    """
+    is_sparse = penalties(1.0)[0] > 0
+    step = -(-training[1].shape[1] // _SEARCH_OUTPUTS)
+    fitted = _Samples(lambda: layer.batches(training[0], training[1][:, ::step]), intercept)
+    moments = fitted.moments
+
+    def centred() -> Batches:
+        for inputs in held_out[0]:
+            for features, targets in layer.batches(inputs, held_out[1][:, ::step]):
+                yield features - moments.feature_mean, targets - moments.target_mean
+
+    scored = _Samples(centred, intercept=False)
+    top = (2 * np.abs(moments.cross).max() if is_sparse else np.trace(moments.gram)) or 1.0
+    errors: dict[float, float] = {}
+    weights = None
+    for exponent in count(np.floor(np.log10(top)), -0.5):
+        lam = float(f"{10**exponent:.0e}")
+        if is_sparse:
+            # With a third of the usual work, so that the λ chosen is well within a full fit's reach.
+            fit = elastic_net(moments, *penalties(lam), start=weights, work_share=1 / 3 / step)
+            if errors and not fit.converged:
+                break
+            weights, is_tiny, is_last = fit.weights, False, lam < _SAFE_MARGIN * _EPSILON * top
+        else:
+            reduced = fitted.reduced_for(lam)
+            weights, is_tiny = reduced.ridge(lam), reduced is not moments
+            is_last = is_tiny and lam <= max(fitted.triangle.rounding, _EPSILON) ** 2
+        errors[lam] = _held_out_error(scored, weights, is_tiny)
+        so_far = list(errors.values())
+        has_risen = so_far[-1] > _CLEAR_RISE * min(so_far)
+        is_flat = len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2])
+        if is_last or (is_flat and (has_risen or (is_sparse and min(so_far) < _LEARNT * so_far[0]))):
+            return errors, True
+    return errors, min(errors.values()) < list(errors.values())[-1]
+
+
+def _held_out_error(scored: _Samples, weights: np.ndarray, is_tiny: bool) -> float:
+    moments = scored.moments
+    if not is_tiny:
+        return moments.mean_squared_error(weights)
+    # The weights are now so large that they would magnify the rounding in the Gram matrix.
+    squares = moments.target_squares.sum() + scored.triangle.excess_squares(weights)
+    return float(squares / moments.count / weights.shape[1])

@@ -1,0 +1,33 @@
+"""A user's fitted model, and the one way in which any model is asked for images."""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from eitrbf.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel:
+    estimator: Any
+    probe: np.ndarray  # A few frames, on which a saved copy must give the same images.
+
+    def predict(self, frames: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+        return predict(self.estimator, frames, missing)
+
+
+def predict(model: Any, frames: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+    """A `predict` with a parameter named `missing` is told which values were filled in, where that is known."""
+    if missing is not None and np.size(missing) and "missing" in signature(model.predict).parameters:
+        return np.asarray(model.predict(frames, missing=missing))
+    return np.asarray(model.predict(frames))
+
+
+def checked_images(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if images.shape != shape:
+        raise InputError(f"the model's predict returned shape {images.shape} where {shape} was needed")
+    if not np.isfinite([images.min(), images.max()]).all():
+        raise InputError("the model's predict returned NaN or infinity")
+    return images

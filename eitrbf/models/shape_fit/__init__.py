@@ -1,0 +1,1 @@
+"""Fits the outlines of objects to a frame, starting from another method's image."""

@@ -1,1 +1,0 @@
-"""Networks and classical methods for real tanks."""

@@ -1,0 +1,1 @@
+"""What is inside the body: random objects, and their images on a mesh."""

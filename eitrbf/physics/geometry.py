@@ -1,0 +1,66 @@
+"""A set-up: the body's meshes, its electrodes and its protocol, and what symmetry they have."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eitrbf.errors import InputError
+from eitrbf.physics.forward import ForwardModel
+from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.protocol import Protocol
+
+
+class Move(NamedTuple):
+    """The body is mirrored left to right if asked, then turned clockwise by `turn` whole circles."""
+
+    turn: float
+    mirror: bool = False
+
+    def origins(self, points: np.ndarray) -> np.ndarray:
+        """Where in the body the points (..., 2) of the moved body were before."""
+        cos, sin = np.cos(2 * np.pi * self.turn), np.sin(2 * np.pi * self.turn)
+        turned_back = points @ np.array([[cos, sin], [-sin, cos]])
+        return turned_back * [-1, 1] if self.mirror else turned_back
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    image_mesh: Mesh
+    coarse_mesh: Mesh  # For methods whose cost grows with the cube of the triangles. Often the image mesh.
+    forward: ForwardModel | None = None  # A user's own arrays come without.
+    is_disc: bool = False  # The unit disc, with evenly spaced electrodes.
+
+    @property
+    def simulator(self) -> ForwardModel:
+        if self.forward is None:
+            raise InputError("this data set has no electrodes or protocol, so nothing can be simulated on it")
+        return self.forward
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.simulator.protocol
+
+    @cached_property
+    def reference(self) -> np.ndarray:
+        """(M,): the voltages of the body with no inclusion."""
+        return self.simulator.voltages(np.ones(len(self.simulator.mesh.triangles)))
+
+    @cached_property
+    def symmetries(self) -> dict[Move, tuple[np.ndarray, np.ndarray]]:
+        """For each turn by whole electrodes, and then each mirrored one: the moved body's frame as
+        `frame[places] × factors`. Empty unless all of them only reorder a frame.
+        """
+        if not self.is_disc:
+            return {}
+        count = len(self.protocol.currents)
+        found = {}
+        for direction in (1, -1):
+            for steps in range(count):
+                order = (direction * np.arange(count) + steps) % count
+                match = self.protocol.match(self.protocol.driven[:, order], self.protocol.sense[:, order])
+                if match is None or not np.allclose(np.abs(match[1]), 1):
+                    return {}
+                found[Move(steps / count, mirror=direction < 0)] = match
+        return found

@@ -1,0 +1,78 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
+
+from eitrbf import InputError, evaluate, ring_mesh
+from eitrbf.metrics.merit import dice, greit_figures, relative_error, signed_quarter_set
+
+MESH = ring_mesh(90)
+
+
+def disc(x, y, radius):
+    return 1.0 * (np.linalg.norm(MESH.centroids - [x, y], axis=1) < radius)[None]
+
+
+def figures(change, truth):
+    return {name: values[0] for name, values in greit_figures(change, truth, MESH).items()}
+
+
+def test_scores_match_scikit_learn(smoke, monkeypatch):
+    monkeypatch.setattr("eitrbf.datasets.dataset.BLOCK", 30)
+    model = Ridge(1e-3)
+    (row,) = [row for row in evaluate(model, smoke, test_noise=[0.03]).scores if row["split"] == "test"]
+    truths, images = smoke.splits["test"].images, model.predict(smoke.frames("test", 0.03))
+    expected = {
+        "r2": r2_score(truths, images, multioutput="variance_weighted"),
+        "mse": mean_squared_error(truths, images),
+        "mae": mean_absolute_error(truths, images),
+        "mse_std": ((truths - images) ** 2).std(),
+        "mae_var": np.abs(truths - images).var(),
+        "constant_mse": ((truths - smoke.splits["train"].images.mean(axis=0)) ** 2).mean(),
+    }
+    assert {name: row[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(np.zeros(3), "shape"), (np.full((400, 576), np.nan), "NaN")])
+def test_a_bad_prediction_is_not_scored(smoke, answer, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(SimpleNamespace(fit=lambda X, y: None, predict=lambda X: answer), smoke)
+
+
+def test_dice_and_relative_error_of_concentric_discs():
+    small, large = disc(0, 0, 0.2), disc(0, 0, 0.4)
+    assert dice(signed_quarter_set(3 * small), signed_quarter_set(large), MESH.areas) == pytest.approx(
+        0.4, rel=1e-2
+    )
+    assert dice(signed_quarter_set(-small), signed_quarter_set(small), MESH.areas) == 0
+    assert relative_error(small, large, MESH.areas) == pytest.approx(np.sqrt(0.75), rel=1e-2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_greit_figures_of_a_moved_and_blurred_disc(sign):
+    found = figures(sign * 0.5 * disc(0, 0.3, 0.4), sign * disc(0.5, 0, 0.2))
+    expected = {
+        "amplitude": 2,
+        "position_error": 0.2,
+        "position_distance": np.hypot(0.5, 0.3),
+        "resolution": 0.4,
+    }
+    assert found == pytest.approx(expected | {"shape_deformation": 0, "ringing": 0}, abs=0.015)
+
+
+def test_ringing_and_shape_deformation():
+    core = disc(0, 0, 0.2)
+    assert figures(core - 0.1 * (disc(0, 0, 0.4) - core), core)["ringing"] == pytest.approx(0.3, abs=0.01)
+    # A circle with a square's area leaves 9.05% of the square outside.
+    square = 1.0 * (np.abs(MESH.centroids).max(axis=1) < 0.4)[None]
+    assert figures(square, core)["shape_deformation"] == pytest.approx(0.0905, abs=0.005)
+
+
+def test_ringing_of_a_scattered_image_stays_in_bounds():
+    # The circle round the quarter set's centre lies between its two blobs, where the change is about zero.
+    blobs = disc(0.6, 0, 0.1) + disc(-0.6, 0, 0.1)
+    for between in (-1e-4, 1e-4):
+        image = blobs + between * disc(0, 0, 0.3) - 0.1 * disc(0, 0.6, 0.1)
+        assert figures(image, disc(0.6, 0, 0.1))["ringing"] == pytest.approx(0.05, abs=0.005)
