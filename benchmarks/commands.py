@@ -16,7 +16,7 @@ from eitrbf.experiment.examples import Examples
 from eitrbf.report.pictures import gallery_image
 from eitrbf.tracking.reading import read_artifact, read_records
 from eitrbf.tracking.store import open_store
-from eitrbf.tracking.writing import write_run
+from eitrbf.tracking.writing import finish_run, start_run
 
 SWEEP = ("run", "-m", "reg=none,tikhonov,lasso,enet")
 
@@ -80,6 +80,7 @@ def many_runs() -> Iterator[Line]:
             files = {Examples.FILE: read_artifact(store, record.run_id, Examples.FILE)}
             for copy in range(1, 100):
                 settings = record.settings | {"lam": record.settings["lam"] + 4 * copy}
-                write_run(store, f"{record.run_id}-{copy}", replace(record, settings=settings), files, {})
+                started = start_run(store, f"{record.run_id}-{copy}", replace(record, settings=settings))
+                finish_run(store, started, files, {})
         yield _line("`export` of 2000 runs", folder, "export", "--out", "report")
         assert pd.read_csv(folder / "report/results.csv").run_id.nunique() == 2000

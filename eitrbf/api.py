@@ -6,23 +6,36 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
-from eitrbf.tracking.layout import MODEL_FILE, artifact_folder, tracking_uri
+from eitrbf.sources import make_importable
+from eitrbf.tracking.layout import MODEL_FILE, UNSAVED_FILE, artifact_folder, tracking_uri
 
 if TYPE_CHECKING:
     from eitrbf.saved.model import SavedModel
 
 
-def load_model(source: str | Path, runs_dir: str | Path = "runs") -> "SavedModel":
-    """The fitted model of a run, by the run's ID or by the path of its `model.npz`."""
+def load_model(
+    source: str | Path,
+    runs_dir: str | Path = "runs",
+    *,
+    config_dir: str | Path | None = None,
+    trust_code: bool = False,
+) -> "SavedModel":
+    """The fitted model of a run, by the run's ID or by the path of its `model.npz`.
+
+    A model made of a user's own classes needs their code. It loads if the very same modules can be imported,
+    also from `config_dir`. Otherwise it is refused, unless `trust_code` lets the stored ones run.
+    """
     from eitrbf.saved.model import load
 
+    if config_dir is not None:
+        make_importable([str(Path(config_dir).expanduser().resolve())])
     if not re.fullmatch("[0-9a-f]{32}", str(source)):
         if not Path(source).exists():
             raise InputError(f"{source} is neither a model file nor a run ID of 32 hexadecimal digits")
-        return load(source)
+        return load(source, None, trust_code)
     local = artifact_folder(Path(runs_dir).expanduser(), str(source)) / MODEL_FILE
     if not tracking_uri() and local.exists():  # Spares the seconds that MLflow takes to start.
-        return load(local)
+        return load(local, f"of run {source}", trust_code)
 
     from eitrbf.tracking.reading import read_artifact
     from eitrbf.tracking.store import open_store
@@ -32,6 +45,6 @@ def load_model(source: str | Path, runs_dir: str | Path = "runs") -> "SavedModel
         content = read_artifact(store, str(source), MODEL_FILE)
     except OSError as error:
         raise InputError(
-            f"run {source} has no {MODEL_FILE}: only built-in models on simulated data are saved"
+            f"run {source} has no {MODEL_FILE}: its {UNSAVED_FILE}, if it has one, says why"
         ) from error
-    return load(io.BytesIO(content), f"of run {source}")
+    return load(io.BytesIO(content), f"of run {source}", trust_code)

@@ -1,5 +1,7 @@
 """Checks on arrays that users pass in."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,7 +22,25 @@ def real_array(values: ArrayLike, name: str) -> np.ndarray:
 def finite_array(values: ArrayLike, name: str) -> np.ndarray:
     array = real_array(values, name)
     if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinity")
+        raise InputError(
+            f"{name} holds NaN or infinity, first at {np.argwhere(~np.isfinite(array))[0].tolist()}"
+        )
+    return array
+
+
+def shaped_array(arrays: Mapping[str, np.ndarray], name: str, **sizes: int | None) -> np.ndarray:
+    """The finite array of that name, with the axes of `sizes`. None is any size. One `levels` may be left out."""
+    if name not in arrays:
+        raise InputError(f"it has no array {name}. It holds: {', '.join(list(arrays)[:30]) or 'none'}")
+    array = given = finite_array(arrays[name], name)
+    if sizes.get("levels") == 1 and array.ndim == len(sizes) - 1:
+        array = array[None]
+    is_right = array.ndim == len(sizes) and all(
+        wanted in (None, size) for size, wanted in zip(array.shape, sizes.values(), strict=True)
+    )
+    if not is_right or not array.size:
+        axes = ", ".join(axis if size is None else f"{size} {axis}" for axis, size in sizes.items())
+        raise InputError(f"{name} has shape {given.shape} where ({axes}) is needed")
     return array
 
 

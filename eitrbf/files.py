@@ -1,4 +1,4 @@
-"""Writing files without losing the old ones."""
+"""Checks on paths, and writing files without losing the old ones."""
 
 import os
 import tempfile
@@ -19,6 +19,12 @@ def check_folder(folder: Path, option: str) -> None:
         raise InputError(
             f"cannot write to {option} {folder}: {error.strerror}. Choose another folder"
         ) from error
+
+
+def existing_file(path: str, option: str) -> Path:
+    if not Path(path).expanduser().is_file():
+        raise InputError(f"{option}={path} is not a file")
+    return Path(path).expanduser()
 
 
 @contextmanager

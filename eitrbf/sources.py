@@ -1,10 +1,12 @@
-"""Finds the code behind a `_target_`, so that editing a user's model does not serve old runs."""
+"""Finds the code behind a user's model, to keep it with the run and to notice when it is edited."""
 
 import ast
+import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec
@@ -16,8 +18,15 @@ from typing import Any
 from eitrbf.errors import InputError
 from eitrbf.fingerprint import file_digest
 
-_INSTALLED = [Path(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
 _libraries = cache(packages_distributions)
+
+
+@dataclass(frozen=True)
+class Code:
+    files: dict[
+        str, bytes
+    ]  # The user's own modules, by their paths below the folder that they are imported from.
+    libraries: list[str]  # The installed ones that those import, as "name==version".
 
 
 def locate(target: str) -> Any:
@@ -30,31 +39,43 @@ def locate(target: str) -> Any:
         ) from error
 
 
+def modules_of(targets: Iterable[str]) -> frozenset[str]:
+    """Where each `_target_` that is not ours is defined."""
+    others = [target for target in targets if not target.startswith("eitrbf.")]
+    return frozenset(getattr(locate(target), "__module__", None) or target for target in others)
+
+
 def source_fingerprint(targets: Iterable[str]) -> list[str]:
-    return sorted({mark for target in targets if not target.startswith("eitrbf.") for mark in _marks(target)})
+    modules = modules_of(targets)
+    code = code_behind(modules)
+    # A package can be installed again, changed, under the same version.
+    homes = [file_digest(file) for module in modules if (file := _source(module)) and is_installed(file)]
+    return sorted(
+        [*homes, *code.libraries, *(hashlib.sha256(text).hexdigest() for text in code.files.values())]
+    )
 
 
 @cache
-def _marks(target: str) -> frozenset[str]:
-    """Hashes of the target's module and of the user's modules that it imports, and versions of libraries."""
-    home = getattr(locate(target), "__module__", None) or target
-    marks: set[str] = set()
-    seen: set[str] = set()
-    waiting = [home]
+def code_behind(modules: frozenset[str]) -> Code:
+    files, libraries, seen, waiting = {}, set(), {"__main__"}, list(modules)
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
         if name in seen or package == "eitrbf" or package in sys.stdlib_module_names:
             continue
         seen.add(name)
-        root = _source(package)
-        installed = root is not None and any(map(root.is_relative_to, _INSTALLED))
-        if installed:
-            marks |= {f"{library} {version(library)}" for library in _libraries().get(package, [])}
-        if (name == home or not installed) and (file := _source(name)):
-            marks.add(file_digest(file))
-            waiting += [] if installed else _imported_names(file, name)
-    return frozenset(marks)
+        if (root := _source(package)) and is_installed(root):
+            libraries |= {f"{library}=={version(library)}" for library in _libraries().get(package, [])}
+        elif file := _source(name):
+            depth = name.count(".") + (2 if file.stem == "__init__" else 1)
+            files["/".join(file.parts[-depth:])] = file.read_bytes()
+            waiting += _imported_names(file, name)
+    return Code(files, sorted(libraries))
+
+
+def is_installed(file: Path) -> bool:
+    in_packages = {"site-packages", "dist-packages"} & set(file.parts)
+    return bool(in_packages) or file.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _source(name: str) -> Path | None:

@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,9 @@ class Composer:
             search_path.prepend("user", f"file://{config_dir.resolve()}", SearchPathQuery(provider="main"))
         self.import_folders = [str(folder.resolve()) for folder in (Path(), config_dir) if folder]
         make_importable(self.import_folders)
+        self._config_dir = config_dir
         self.loader = ConfigLoaderImpl(search_path)
+        self._own_files = cache(self._read_own_files)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
     def whole(self, overrides: Sequence[str]) -> DictConfig:
@@ -78,6 +81,17 @@ class Composer:
             return not is_scoped or rest.partition(".")[0] in list(whole.get(group) or ())
 
         return list(filter(is_known, overrides))
+
+    def own_files(self, overrides: Sequence[str]) -> dict[str, bytes]:
+        """The YAML files in the user's folder that a job is composed from."""
+        return self._own_files(tuple(word for word in overrides if not _is_plain(word)))
+
+    def _read_own_files(self, choices: tuple[str, ...]) -> dict[str, bytes]:
+        if self._config_dir is None:
+            return {}
+        used = self.loader.compute_defaults_list("config", list(choices), RunMode.RUN).defaults
+        paths = {f"{each.config_path}.yaml": self._config_dir / f"{each.config_path}.yaml" for each in used}
+        return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 
     def compose(self, overrides: Sequence[str]) -> tuple[DictConfig, str]:
         """A job's config and its model's name.

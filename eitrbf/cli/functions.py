@@ -19,6 +19,7 @@ from eitrbf.readers.files import Source, read_frames
 from eitrbf.readers.frames import Frames
 from eitrbf.resources import require_memory
 from eitrbf.saved.model import SavedModel
+from eitrbf.tracking.own_logs import logging_nowhere
 from eitrbf.validation import Strict, validated
 
 _DEFAULT_METHOD = "rbf_quick"
@@ -81,12 +82,15 @@ def reconstruct(
     frames, reference = (
         part if isinstance(part, Frames) else read_frames(part) for part in (frames, reference)
     )
-    return image_tank(
-        frames, reference, chosen, options.electrode_width, options.clockwise, options.same_gain
-    )
+    with logging_nowhere():  # There is no run for a user's model to log to.
+        return image_tank(
+            frames, reference, chosen, options.electrode_width, options.clockwise, options.same_gain
+        )
 
 
 def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:
+    if method == "predictions":
+        raise InputError("predictions are scored by `run` alone, and can image no other frames")
     settings, references = _one_run(["data=tank", f"model={method}", *words], config_dir)
     for key in (parse(word).key_or_group for word in words):
         if key not in _TANK_KEYS and not key.startswith("model."):

@@ -11,10 +11,13 @@ from omegaconf import DictConfig
 
 from eitrbf.cli.config import Composer
 from eitrbf.cli.sweep import Entry, Sweep
-from eitrbf.cli.worker import Worker
+from eitrbf.cli.worker import Request, Worker
 from eitrbf.errors import InputError
+from eitrbf.experiment.job import targets_of
 from eitrbf.experiment.record import Record
+from eitrbf.fingerprint import library_versions
 from eitrbf.report.labels import distinguishing, run_name
+from eitrbf.sources import code_behind, modules_of
 from eitrbf.tracking.reading import finished_record
 from eitrbf.tracking.store import open_store
 from eitrbf.tracking.writing import relabel
@@ -25,7 +28,7 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
     swept = distinguishing([entry.job.in_effect for entry in sweep.entries])
     records, waiting = [], []
     for number, entry in enumerate(sweep.entries):
-        request, job = _request(entry, sweep.command, swept[number]), entry.job
+        request, job = _request(entry, swept[number]), entry.job
         store = open_store(job.runs_dir, create=True)
         known = None if job.settings.force else finished_record(store, job.key)
         records.append(relabel(store, known, request, job.settings.name) if known else request)
@@ -39,7 +42,11 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
     if not waiting:
         return records
 
-    requests = [(sweep.entries[number].job.key, records[number]) for number in waiting]
+    entries = sweep.entries
+    requests = [
+        Request(entries[number].job.key, records[number], _kept(entries[number], composer))
+        for number in waiting
+    ]
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(composer.loader, Callbacks(master)),
         task_function=Worker(requests, composer.import_folders, os.getpid()),
@@ -57,9 +64,20 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
     return records
 
 
-def _request(entry: Entry, command: str, swept: list[str]) -> Record:
+def _request(entry: Entry, swept: list[str]) -> Record:
     settings, in_effect = entry.job.settings, entry.job.in_effect
     name = settings.name or run_name(in_effect, swept)
     return Record(
-        in_effect, entry.job.code, name=name, command=command, presets=entry.presets, tags=settings.tags
+        in_effect, entry.job.code, name=name, command=entry.command, presets=entry.presets, tags=settings.tags
     )
+
+
+def _kept(entry: Entry, composer: Composer) -> dict[str, bytes]:
+    """What it takes to make this one run again. source/ serves as its --config-dir."""
+    code = code_behind(modules_of(targets_of(entry.job.model)))
+    files = {
+        f"source/{path}": text for path, text in (code.files | composer.own_files(entry.overrides)).items()
+    }
+    libraries = {*code.libraries, *(f"{name}=={number}" for name, number in library_versions().items())}
+    lines = {"command.txt": [entry.command], "requirements.txt": sorted(libraries)}
+    return files | {name: "".join(f"{line}\n" for line in each).encode() for name, each in lines.items()}

@@ -22,7 +22,8 @@ Axes = dict[str, list[str]]  # The overrides that each key runs through.
 @cache
 def parse(word: str) -> Override:
     key, equals, value = word.partition("=")
-    if equals and _TEXT_KEYS.fullmatch(key) and value != "null" and not value.startswith(("'", '"')):
+    is_text = _TEXT_KEYS.fullmatch(key) or (key == "model.path" and "," not in value)  # Those can be swept.
+    if equals and is_text and value != "null" and not value.startswith(("'", '"')):
         word = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     try:
         return OverridesParser.create().parse_overrides([word])[0]

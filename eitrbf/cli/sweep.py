@@ -13,6 +13,7 @@ from eitrbf.experiment.job import Job, flat_items, plan_job
 from eitrbf.experiment.record import NO_PRESET
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.progress import progress
+from eitrbf.tracking.own_logs import logging_nowhere
 
 # These say where and how runs are made, so a command that reproduces them leaves them out.
 _INCIDENTAL = ("runs_dir", "report", "force", "hydra")
@@ -23,13 +24,13 @@ _MOST_REFUSALS = 10  # In one message.
 class Entry:
     job: Job
     overrides: list[str]
+    command: str  # That makes this run alone.
     presets: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Sweep:
     entries: list[Entry]  # One for each distinct run.
-    command: str
     unused: list[str]  # Keys on the command line that no run takes notice of.
 
 
@@ -42,15 +43,13 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
         request for preset in given.get("experiment", [""]) for request in _expand(composer, preset, given)
     ]
     requests = [(presets, composer.applicable(overrides)) for presets, overrides in asked]
-    applied = {word for _, overrides in requests for word in overrides}
+    # A key that no job knows is a mistake, which composing with it names.
+    unknown = {word for _, words in asked for word in words} - {
+        word for _, words in requests for word in words
+    }
     checked = []
-    for (_, overrides), (_, all_overrides) in progress(
-        list(zip(requests, asked, strict=True)), "Checking settings"
-    ):
-        # A key that no job knows is a mistake, which composing with it names.
-        config, model_name = composer.compose(
-            overrides if applied.issuperset(all_overrides) else all_overrides
-        )
+    for _, overrides in progress(requests, "Checking settings"):
+        config, model_name = composer.compose([*overrides, *sorted(unknown)])
         settings, references = settings_of(config)
         checked.append((settings, model_name, references))
     refuse_ignored(given, [settings.data for settings, _, _ in checked])
@@ -66,7 +65,9 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
             refusals[str(error)] = None
             continue
         used |= _keys_used(job, references)
-        entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides))
+        entry = entries.setdefault(
+            (job.settings.runs_dir, job.key), Entry(job, overrides, _command(prefix, overrides, presets))
+        )
         commands = {name: shlex.join([*prefix, f"experiment={name}", *others]) for name in presets}
         entry.presets |= commands or {NO_PRESET: command}
     if refusals:
@@ -74,10 +75,16 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     for entry in entries.values():
         if runs_here:
             check_memory(entry.job)
-        build_model(entry.job.model)
+        with logging_nowhere():
+            build_model(entry.job.model)
     check_disk([entry.job for entry in entries.values()])
     unused = [key for key in given if key in (*NetworkKeys.model_fields, "noise") and key not in used]
-    return Sweep(list(entries.values()), command, unused)
+    return Sweep(list(entries.values()), unused)
+
+
+def _command(prefix: Sequence[str], overrides: list[str], presets: tuple[str, ...]) -> str:
+    kept = [word for word in overrides if not parse(word).key_or_group.startswith((*_INCIDENTAL, "grids"))]
+    return shlex.join([*prefix, *kept, *(["grids=[]"] if presets else [])])
 
 
 def _keys_used(job: Job, references: dict[str, str]) -> set[str]:
@@ -95,7 +102,8 @@ def _expand(
     if name in outer:
         raise InputError(f"experiment={name} includes itself")
     names = (*outer, name) if name not in ("", "null") else outer
-    config = composer.whole([preset] if preset else [])
+    own_lists = [word for key in ("grids", "includes") for word in given.get(key, [])]
+    config = composer.whole([*filter(None, [preset]), *own_lists])
     for included in config.includes:
         yield from _expand(composer, f"experiment={included}", given, names)
     grids = [shlex.split(str(grid), posix=False) for grid in config.grids]

@@ -22,17 +22,25 @@ from eitrbf.experiment.examples import Examples
 from eitrbf.experiment.job import Job, plan_job
 from eitrbf.experiment.record import Record
 from eitrbf.sources import make_importable
-from eitrbf.tracking.layout import MODEL_FILE
+from eitrbf.tracking.layout import MODEL_FILE, UNSAVED_FILE
+from eitrbf.tracking.own_logs import logging_to
 from eitrbf.tracking.reading import finished_record
 from eitrbf.tracking.store import Store, open_store
-from eitrbf.tracking.writing import relabel, write_run
+from eitrbf.tracking.writing import finish_run, relabel, start_run
+
+
+@dataclass(frozen=True)
+class Request:
+    key: str
+    record: Record  # With no results yet.
+    files: dict[str, bytes]  # What the run is to keep of the user's code and settings.
 
 
 @dataclass(frozen=True)
 class Worker:
     """Hydra's task function. It never raises, so that one failure cannot hide the other jobs."""
 
-    requests: list[tuple[str, Record]]  # By job number: the key, and a record that has no results yet.
+    requests: list[Request]  # By job number.
     import_folders: list[str]
     sweep_process: int
 
@@ -40,17 +48,17 @@ class Worker:
         if multiprocessing.parent_process() and os.getpid() != self.sweep_process:
             _end_with(self.sweep_process)
         hydra = HydraConfig.get()
-        key, request = self.requests[hydra.job.num]
-        request = replace(request, requested=int(1000 * time.time()))
+        asked = self.requests[hydra.job.num]
+        request = replace(asked.record, requested=int(1000 * time.time()))
         try:
             make_importable(self.import_folders)
             settings, references = settings_of(config)
             job = plan_job(settings, hydra.runtime.choices.get("model", ""), references)
-            if job.key != key:
+            if job.key != asked.key:
                 raise InputError(
                     "the code, libraries or input files here differ from those the sweep began with"
                 )
-            record = _run_once(job, request)
+            record = _run_once(job, request, asked.files)
         except Exception as error:
             record = replace(request, error=_describe(error))
         outcome = (
@@ -66,38 +74,45 @@ class Worker:
         return record
 
 
-def _run_once(job: Job, request: Record) -> Record:
+def _run_once(job: Job, request: Record, files: dict[str, bytes]) -> Record:
     store, locks = open_store(job.runs_dir, create=True), job.runs_dir / "cache" / "locks"
     locks.mkdir(parents=True, exist_ok=True)
     with FileLock(locks / job.key):  # Another sweep may be making the same run.
         if not job.settings.force and (known := finished_record(store, job.key)):
             return relabel(store, known, request, job.settings.name)
+        started = start_run(store, job.key, request)
         try:
-            return _run_and_log(job, request, store)
+            return _run_and_log(job, started, files, store)
         except Exception as error:
-            failed = replace(request, error=_describe(error))
+            failed = replace(started, error=_describe(error))
             with suppress(InputError, OSError):  # With a full disk, the summary still reports it.
-                failed = write_run(
-                    store, job.key, failed, {"traceback.txt": traceback.format_exc().encode()}, {}
-                )
+                finish_run(store, failed, files | {"traceback.txt": traceback.format_exc().encode()}, {})
             return failed
+        except KeyboardInterrupt:
+            store.client.set_terminated(started.run_id, "KILLED")
+            raise
 
 
-def _run_and_log(job: Job, request: Record, store: Store) -> Record:
+def _run_and_log(job: Job, started: Record, files: dict[str, bytes], store: Store) -> Record:
     from eitrbf.report.pictures import gallery_image
 
-    with warnings.catch_warnings():
+    with logging_to(store, started.run_id), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*within the limit of work")  # The tables say so.
         result = job.run(build_model(job.model))
-    files = result.files | {Examples.FILE: result.examples.to_bytes()}
-    if result.model:
-        result.model.save(buffer := io.BytesIO())
-        files[MODEL_FILE] = buffer.getvalue()
+        files = files | result.files | {Examples.FILE: result.examples.to_bytes()}
+        try:
+            if result.model:
+                result.model.save(buffer := io.BytesIO())
+                files[MODEL_FILE] = buffer.getvalue()
+        except InputError as error:  # Its scores still hold.
+            print(f"warning: {started.name} is scored, but {error}", file=sys.stderr)
+            files[UNSAVED_FILE] = str(error).encode()
     pictures = {name: gallery_image(gallery) for name, gallery in result.examples.galleries().items()}
     record = replace(
-        request, scores=result.scores, facts=result.facts, converged=result.converged, pictures=list(pictures)
+        started, scores=result.scores, facts=result.facts, converged=result.converged, pictures=list(pictures)
     )
-    return write_run(store, job.key, record, files, pictures)
+    finish_run(store, record, files, pictures)
+    return record
 
 
 def _describe(error: Exception) -> str:

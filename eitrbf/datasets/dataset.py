@@ -38,6 +38,10 @@ class Split:
     # Scores the images (n, E) of measured frames. Without it, they are compared with `images`.
     judge: Callable[[np.ndarray], Scores] | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.voltages) or self.frames.shape[1]
+
 
 class Block(NamedTuple):
     split: str
@@ -81,8 +85,7 @@ class Dataset:
         """The first `count` frames of a split at each level. Every method meets the same noise."""
         levels, split = self.levels(name), self.splits[name]
         rng = generator(self.measuring.seed, "test noise", name)
-        available = len(split.voltages) or split.frames.shape[1]
-        for rows in row_blocks(min(available, count or available), BLOCK):
+        for rows in row_blocks(min(split.size, count or split.size), BLOCK):
             if split.frames.size:
                 at_levels = iter(split.frames[:, rows].copy())
             else:

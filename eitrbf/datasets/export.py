@@ -27,8 +27,6 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
         "nodes": geometry.image_mesh.nodes,
         "triangles": geometry.image_mesh.triangles + first,
         "test_noise": np.array(dataset.levels("test")),
-        "quantity": np.array(dataset.quantity),
-        "unit_norm": np.array(dataset.instrument.scaling.unit_norm),
     }
     if geometry.forward:
         protocol = geometry.protocol

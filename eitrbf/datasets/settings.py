@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from eitrbf.datasets import kind_module
 from eitrbf.defaults import defaults
 from eitrbf.errors import InputError
+from eitrbf.files import existing_file
 from eitrbf.validation import Positive, Strict, suggestion, validated
 
 
@@ -203,12 +204,22 @@ class KtcData(MeasuredData):
     first_dropped: int = Field(ge=1, le=32, strict=True)
 
 
+class FileData(DataSettings):
+    ignored = ("test_noise", "normalize")
+
+    path: str
+
+    def input_files(self) -> list[Path]:
+        return [existing_file(self.path, "data.path")]
+
+
 # Each kind's schema, and the file that fills in what a user's own file leaves out.
 _KINDS: dict[str, tuple[type[DataSettings], str]] = {
     "simulated": (SimulatedData, "data/paper"),
     "tank": (TankData, "data/tank"),
     "kit4": (MeasuredData, "data/kit4"),
     "ktc2023": (KtcData, "data/ktc2023"),
+    "file": (FileData, "data/file"),
 }
 
 

@@ -15,6 +15,7 @@ from eitrbf.experiment.examples import Examples
 from eitrbf.metrics.tally import Row, Scores, Tally
 from eitrbf.models.fitting import fit_predictor
 from eitrbf.models.own import checked_images, predict
+from eitrbf.models.predictions import Predictions
 from eitrbf.models.task import Task
 from eitrbf.phantoms.inclusions import A
 from eitrbf.progress import progress
@@ -78,8 +79,28 @@ def evaluate(
             f"subset={subset!r} must be a number of phantoms, and measured frames are all scored"
         )
     dataset = dataset.with_noise(noise, test_noise)
-    saved, fit_seconds = fit(model, dataset)
+    saved, facts = None, {}
+    if isinstance(model, Predictions):
+        scores = _score_given(model, dataset, subset)
+    else:
+        saved, fit_seconds = fit(model, dataset)
+        scores, timings = _score_model(model, dataset, subset)
+        facts = {"time/fit": fit_seconds, **timings}
+    diagnostics = getattr(model, "diagnostics_", {})
+    facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
+    return Result(
+        [row for each in scores.values() for row in each.rows],
+        dataset.facts | facts,
+        Examples.of(dataset, {name: each for name, each in scores.items() if name != "train"}),
+        {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()},
+        saved,
+        bool(getattr(model, "converged_", True)),
+    )
 
+
+def _score_model(
+    model: Any, dataset: Dataset, subset: int | None
+) -> tuple[dict[str, Scores], dict[str, float]]:
     start, timings = time.perf_counter(), []
 
     def images_of(block: Block) -> np.ndarray:
@@ -91,21 +112,18 @@ def evaluate(
     splits = [name for name in dataset.splits if name != "train" or dataset.scores_train]
     scores = {name: _score(images_of, dataset, name, subset) for name in splits}
     seconds, frames = np.sum(timings, axis=0)
-    facts = {
-        "time/fit": fit_seconds,
-        "time/score": time.perf_counter() - start,
-        "time/frame": seconds / frames,
-    }
-    diagnostics = getattr(model, "diagnostics_", {})
-    facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
-    return Result(
-        [row for each in scores.values() for row in each.rows],
-        dataset.facts | facts,
-        Examples.of(dataset, {name: each for name, each in scores.items() if name != "train"}),
-        {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()},
-        saved,
-        bool(getattr(model, "converged_", True)),
-    )
+    return scores, {"time/score": time.perf_counter() - start, "time/frame": seconds / frames}
+
+
+def _score_given(predictions: Predictions, dataset: Dataset, subset: int | None) -> dict[str, Scores]:
+    tests = {name: split.size for name, split in dataset.splits.items() if name != "train"}
+    levels = dataset.levels("test")
+    given = predictions.images(tests, len(levels), len(dataset.geometry.image_mesh.triangles))
+
+    def images_of(block: Block) -> np.ndarray:
+        return given[block.split][levels.index(block.level), block.rows]
+
+    return {name: _score(images_of, dataset, name, subset) for name in given}
 
 
 def _score(

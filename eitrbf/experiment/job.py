@@ -62,6 +62,8 @@ def plan_job(settings: Settings, model_name: str, references: Mapping[str, str])
         if written != "${seed}":
             key = name if name in NetworkKeys.model_fields else f"model.{name}"
             in_effect[key] = written if "${seed}" in written else value
+    if method and method.input_files():
+        in_effect["model.files"] = digest(list(map(file_digest, method.input_files())))
     if method is None or method.takes_training_noise:
         in_effect["noise"] = settings.noise
     if not isinstance(data, MeasuredData):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ class Method(RegressorMixin, BaseEstimator):
 
     def check(self, data: DataSettings, plan: DataPlan) -> None:
         """Raise `InputError` with the reason if this method cannot work on that data."""
+
+    def input_files(self) -> list[Path]:
+        """Those whose contents shape its images."""
+        return []
 
     def bytes_needed(self, samples: int, outputs: int) -> float:
         """Memory for a fit, beyond the training set."""

@@ -13,6 +13,7 @@ from eitrbf.errors import InputError
 class OwnModel:
     estimator: Any
     probe: np.ndarray  # A few frames, on which a saved copy must give the same images.
+    archive: bytes = b""  # What it was loaded from, if it was.
 
     def predict(self, frames: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
         return predict(self.estimator, frames, missing)

@@ -12,17 +12,18 @@ import numpy as np
 from eitrbf.errors import InputError
 from eitrbf.readers.limits import MOST_UNPACKED_BYTES, MOST_VALUES, check_size
 from eitrbf.readers.tables import cell_table
+from eitrbf.resources import require_memory
 
 _SMALLEST_FRAME = 32
 
 
-def mat_arrays(path: Path) -> dict[str, np.ndarray]:
+def mat_arrays(path: Path, most_values: int = 4 * MOST_VALUES) -> dict[str, np.ndarray]:
     from scipy.io import matlab
 
     with _reading("MAT"), path.open("rb") as file:
         if matlab.matfile_version(file)[0] == 2:
             raise InputError("it is a MAT file of version 7.3. Save it again with save(..., '-v7')")
-        check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file)), 4 * MOST_VALUES, "values")
+        check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file)), most_values, "values")
         return dict(_numeric(matlab.loadmat(file, simplify_cells=True)))
 
 
@@ -35,6 +36,17 @@ def numpy_arrays(path: Path) -> dict[str, np.ndarray]:
             return dict(_numeric({"array": loaded}))
         with loaded:
             return dict(_numeric(loaded))
+
+
+def every_array(path: Path) -> dict[str, np.ndarray]:
+    """The arrays in an NPZ or MAT file of a data set, which may be as large as memory allows."""
+    if path.suffix.lower() not in (".npz", ".mat"):
+        raise InputError("its name must end in .npz or .mat")
+    if path.suffix.lower() == ".mat":
+        return mat_arrays(path, most_values=2**31)
+    with _reading("NumPy"), zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as arrays:
+        require_memory(2 * sum(member.file_size for member in archive.infolist()), "reading it")
+        return dict(arrays)
 
 
 def sheet_table(path: Path, name: str | None, option: str) -> np.ndarray:

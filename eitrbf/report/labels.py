@@ -22,7 +22,11 @@ def setting_order(name: str) -> tuple[int, str]:
 def varying(all_settings: Sequence[Flat]) -> list[str]:
     """The settings needed to tell these apart."""
     names = sorted({name for settings in all_settings for name in settings}, key=setting_order)
-    return [name for name in names if _varies(name, all_settings)]
+    found = [name for name in names if _varies(name, all_settings)]
+    # A hash of files says less than their path does.
+    return [
+        name for name in found if not (name.endswith(".files") and name.replace("files", "path") in found)
+    ]
 
 
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:

@@ -1,7 +1,7 @@
 """Fitted models as `.npz` files of plain arrays, with no pickle. docs/python-api.md gives the format.
 
 A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other
-classes in `_KINDS`. The names in `_KINDS` and the names of those fields are the format: changing
+classes in `_KINDS`, or it is a user's model, which `own.py` packs. The names in `_KINDS` and the names of those fields are the format: changing
 one needs a new FORMAT and a migration like `format1.py`.
 """
 
@@ -22,11 +22,11 @@ from eitrbf.arrays import finite_array
 from eitrbf.errors import InputError
 from eitrbf.files import replacing
 from eitrbf.instruments.instrument import unit_rows
-from eitrbf.models.own import checked_images, predict
+from eitrbf.models.own import OwnModel, checked_images, predict
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol
-from eitrbf.saved import format1
+from eitrbf.saved import format1, own
 
 FORMAT = 2
 MOST_BYTES = 8 * 2**30
@@ -93,8 +93,8 @@ class SavedModel:
             np.savez(opened, header=json.dumps(header), **arrays)
 
 
-def load(file: Path | str | BinaryIO, name: str | None = None) -> SavedModel:
-    """`name` stands for the file in messages."""
+def load(file: Path | str | BinaryIO, name: str | None = None, trust_code: bool = False) -> SavedModel:
+    """`name` stands for the file in messages. `eitrbf.load_model` explains `trust_code`."""
     try:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
@@ -107,7 +107,7 @@ def load(file: Path | str | BinaryIO, name: str | None = None) -> SavedModel:
                 raise InputError(
                     f"it has format {header['format']} and this eitrbf reads {FORMAT}: upgrade eitrbf"
                 )
-            model = _restore(header["model"], arrays, header["format"])
+            model = _restore(header["model"], arrays, header["format"], trust_code)
         if model.quantity != "classes":  # A shape search would take seconds.
             model.predict(model.reference)  # Parts that do not fit each other fail here.
     except (InputError, OSError) as error:
@@ -127,10 +127,6 @@ def load(file: Path | str | BinaryIO, name: str | None = None) -> SavedModel:
     return model
 
 
-def can_save(predictor: object) -> bool:
-    return _class_path(predictor) in _KIND_OF
-
-
 def _class_path(value: object) -> str:
     return f"{type(value).__module__}:{type(value).__name__}"
 
@@ -141,23 +137,28 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> dict[str, 
         return {"array": name}
     if isinstance(value, tuple):
         return {"items": [_flatten(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]}
-    if not can_save(value):
+    if isinstance(value, OwnModel):
+        arrays[name] = np.frombuffer(own.packed(value, MOST_BYTES // 2), np.uint8)
+        return {"own": name}
+    if _class_path(value) not in _KIND_OF:
         return {"value": value}
     names = signature(type(value)).parameters
     fields = {field: _flatten(getattr(value, field), f"{name}.{field}", arrays) for field in names}
     return {"kind": _KIND_OF[_class_path(value)], "fields": fields}
 
 
-def _restore(node: dict[str, Any], arrays: Any, version: int) -> Any:
+def _restore(node: dict[str, Any], arrays: Any, version: int, trust_code: bool) -> Any:
     if "array" in node:
         return arrays[node["array"]]
+    if "own" in node:
+        return own.unpacked(arrays[node["own"]].tobytes(), MOST_BYTES, trust_code)
     if "items" in node:
-        return tuple(_restore(item, arrays, version) for item in node["items"])
+        return tuple(_restore(item, arrays, version, trust_code) for item in node["items"])
     if "value" in node:
         return node["value"]
     if node["kind"] not in _KINDS:
         raise InputError(f"it holds a {node['kind']!r}, which this eitrbf does not know: upgrade eitrbf")
-    fields = {name: _restore(field, arrays, version) for name, field in node["fields"].items()}
+    fields = {name: _restore(field, arrays, version, trust_code) for name, field in node["fields"].items()}
     if version == 1:
         fields = format1.upgraded(node["kind"], fields)
     return resolve_name(_KINDS[node["kind"]])(**fields)

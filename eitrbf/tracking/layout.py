@@ -6,6 +6,7 @@ from pathlib import Path
 DATABASE = "mlflow.db"
 ARTIFACTS = "artifacts"
 MODEL_FILE = "model.npz"
+UNSAVED_FILE = "model_not_saved.txt"
 
 
 def tracking_uri() -> str | None:

@@ -25,21 +25,30 @@ _LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
 _COMPARABLE_PICTURES = ("test", "triple")
 
 
-def write_run(
-    store: Store, key: str, record: Record, files: Mapping[str, bytes], pictures: Mapping[str, Image]
-) -> Record:
-    """The status is set last, so a run that is cut off at any point never counts as finished."""
+def start_run(store: Store, key: str, record: Record) -> Record:
+    """Before the fit, so that what the model itself logs has a run to go to."""
     client = store.client
     with store_errors(store.place):
         _close_abandoned(store, key)
         tags = {KEY_TAG: key, COMMAND_TAG: record.command[:_LONGEST_VALUE], "eitrbf.code": record.code}
-        tags |= {"eitrbf.converged": str(record.converged).lower(), **provenance(), **_labels(record)}
+        tags |= provenance() | _labels(record)
         run_id = client.create_run(store.experiment(), record.requested, tags, record.name[:250]).info.run_id
         params = [
             Param(_safe(name), setting_text(value)[:_LONGEST_VALUE])
             for name, value in record.settings.items()
         ]
-        client.log_batch(run_id, _metrics(record), params, synchronous=True)
+        client.log_batch(run_id, params=params, synchronous=True)
+    return replace(record, run_id=run_id)
+
+
+def finish_run(
+    store: Store, record: Record, files: Mapping[str, bytes], pictures: Mapping[str, Image]
+) -> None:
+    """The status is set last, so a run that is cut off at any point never counts as finished."""
+    client, run_id = store.client, record.run_id
+    with store_errors(store.place):
+        converged = RunTag("eitrbf.converged", str(record.converged).lower())
+        client.log_batch(run_id, _metrics(record), tags=[converged], synchronous=True)
         with tempfile.TemporaryDirectory() as folder:
             for name, content in {**files, Record.FILE: record.to_bytes()}.items():
                 (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +60,6 @@ def write_run(
             if name in pictures:  # Under a key, the UI sets it beside those of other runs.
                 client.log_image(run_id, pictures[name], key=name, step=0, synchronous=True)
         client.set_terminated(run_id, "FINISHED" if record.error is None else "FAILED")
-    return replace(record, run_id=run_id)
 
 
 def relabel(store: Store, known: Record, request: Record, name: str | None) -> Record:

@@ -1,0 +1,3 @@
+# Images that were made elsewhere, for the frames that `eitrbf dataset` writes. See docs/own-method.md.
+_target_: eitrbf.models.predictions.Predictions
+path: ???  # an .npz or .mat file with test_images, triple_images, ...

@@ -1,0 +1,86 @@
+"""Every model on every kind of data set, through the command, MLflow and export."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eitrbf import load_model
+from eitrbf.defaults import CONF
+from eitrbf.tracking.reading import search
+
+MODELS = {path.stem for path in CONF.glob("model/*.yaml")} | {"mine"}
+QUICK = ["model.epochs=10", "model.hidden=[32]", "reg=none,tikhonov,lasso,enet", "k=12"]
+QUICKER = {"tv": "model.iterations=1", "shape_fit": "model.fits=4"}
+SMALL = ["data.train=160", "data.image_rings=5"]
+# The headline's split and metric, and the models that must be refused.
+KINDS = {
+    "smoke": ("test", "mse", {"shape_fit"}),
+    "tank": ("test", "mse", {"shape_fit"}),
+    "file": ("test", "mse", {"shape_fit", "noser", "jac", "greit", "bp", "tv"}),
+    "kit4": ("all", "misfit", {"shape_fit"}),
+    "ktc2023": ("total", "score", {"bp"}),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder, holdout, kind):
+    split, metric, refused = KINDS[kind]
+    simulated = [*SMALL, "data.test=8", "test_noise=[0.01]"]
+    data = {
+        "smoke": [*simulated, "data.triple=2"],
+        "tank": simulated,
+        "file": ["data.path=own.npz"],
+        "kit4": [*SMALL, f"data.path={kit4_folder}"],
+        "ktc2023": [*SMALL, f"data.path={holdout}", "data.levels=[7]"],
+    }[kind] + [f"data={kind}"]
+    eitrbf("dataset", "data=smoke", *simulated, "--out", "own.npz")
+    eitrbf("dataset", *data, "--out", "set.npz")
+    arrays = dict(np.load("set.npz"))
+    np.savez("images.npz", test_images=0.9 * arrays["test_images"][None])
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/model/mine.yaml").write_text("_target_: sklearn.linear_model.Ridge\nalpha: 0.001\n")
+    run = ["run", "--config-dir", "mine", *data, *QUICK, "model.path=images.npz"]
+
+    printed = eitrbf(*run, f"model={','.join(MODELS)}", code=2)
+    assert {name for name in MODELS if f"model={name} cannot run on data={kind}: " in printed} == refused
+    assert not Path("runs").exists()
+
+    quicker = [word for name, word in QUICKER.items() if name not in refused]
+    eitrbf(*run, *quicker, f"model={','.join(sorted(MODELS - refused))}")
+    eitrbf("export", "--out", "out")
+    rows = pd.read_csv("out/results.csv").query("split == @split")
+    assert set(rows.model) == MODELS - refused
+    assert set(rows.reg.dropna()) == {"none", "tikhonov", "lasso", "enet"}
+    assert rows[metric].notna().all()
+    assert rows[metric].nunique() == len(rows) == len(MODELS - refused) + 3
+    best = rows[metric].idxmax() if metric == "score" else rows[metric].idxmin()
+    assert rows.model[best] == "predictions" or kind in ("kit4", "ktc2023")
+
+    logged = {run.info.run_id: run.data.metrics[f"{split}/{metric}"] for run in search(eitrbf.store())}
+    assert logged == pytest.approx(dict(zip(rows.run_id, rows[metric], strict=True)))
+    table = "leaderboard" if split == "test" else kind
+    assert len(pd.read_csv(f"out/{table}.csv")) == len(rows)
+    for file in (f"{table}.md", f"{table}.tex", "report.html"):
+        text = Path("out", file).read_text(encoding="utf-8").replace("\\", "")
+        assert all(name in text for name in (MODELS - refused - {"rbf"}) | {"lasso"})
+
+    # Each stored model gives the images that its run kept, beside the truth.
+    for run_id in rows.query("model != 'predictions'").run_id:
+        images = load_model(run_id).predict(arrays["test_frames"][0], arrays.get("test_missing"))
+        kept = np.load(f"runs/artifacts/{run_id}/artifacts/examples.npz")
+        assert kept["truth.test"].shape == kept["image.test"].shape[1:]
+        if kind != "ktc2023":  # It keeps the pixels that were scored.
+            np.testing.assert_allclose(images[:6], kept["image.test"][0], atol=2e-3)
+
+
+def test_one_sweep_crosses_data_sets_whose_keys_differ(eitrbf, kit4_folder, holdout):
+    Path("data").mkdir()
+    Path("data/kit4").symlink_to(kit4_folder)
+    Path("data/ktc2023").symlink_to(holdout)
+    sizes = [*SMALL, "data.test=8", "data.triple=2", "data.levels=[7]"]
+    eitrbf("run", "data=paper,tank,kit4,ktc2023", "data.path=data", "model=mean,noser", *sizes, "report=out")
+    assert pd.read_csv("out/results.csv").groupby("data").run_id.nunique().tolist() == [2] * 4
+    assert "older code" not in Path("out/report.html").read_text(encoding="utf-8")
+    assert pd.read_csv("out/leaderboard.csv").Rank.tolist() == [1, 2, 1, 2]
