@@ -77,6 +77,7 @@ def frozen(array: np.ndarray) -> np.ndarray:
 
 def row_medians(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """(n, 1): the median of the kept values in each row, or NaN. np.nanmedian is slow and warns."""
-    ordered, counts = np.sort(np.where(kept, values, np.nan), axis=1), kept.sum(axis=1, keepdims=True)
+    ordered = np.sort(np.where(kept, values, np.nan), axis=1)
+    counts = kept.sum(axis=1, keepdims=True)
     middles = np.hstack([np.maximum(counts - 1, 0) // 2, counts // 2])
     return np.take_along_axis(ordered, middles, axis=1).mean(axis=1, keepdims=True)

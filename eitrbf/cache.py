@@ -82,7 +82,8 @@ def _read(entry: Path) -> dict[str, np.ndarray]:
         raise ValueError(f"the index of {entry} is damaged")
     arrays = {}
     for name, layout in layouts.items():
-        path, crc = entry / f"{name}.bin", 0
+        path = entry / f"{name}.bin"
+        crc = 0
         with path.open("rb") as file:
             for piece in iter(partial(file.read, 2**20), b""):
                 crc = zlib.crc32(piece, crc)

@@ -57,7 +57,10 @@ def source_fingerprint(targets: Iterable[str]) -> list[str]:
 
 @cache
 def code_behind(modules: frozenset[str]) -> Code:
-    files, libraries, seen, waiting = {}, set(), {"__main__"}, list(modules)
+    files = {}
+    libraries = set()
+    seen = {"__main__"}
+    waiting = list(modules)
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]

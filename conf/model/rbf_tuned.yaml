@@ -1,6 +1,6 @@
 # Our best RBF network. docs/leaderboard.md explains it; experiment=ablation shows what each key adds.
 _target_: eitrbf.models.tuned.estimator.TunedRBF
-k: ${k}              # centres before their turns; null is 600
+k: ${k}              # centres before their turns; null is 600, or 500 with a linear first stage
 radial: ${radial}    # null is matern
 width_scale: 0.5     # the width, as a share of the median distance between inputs
 whitening: 0.6       # 0 keeps the principal components' sizes, 1 makes them equal

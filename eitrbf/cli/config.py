@@ -54,7 +54,8 @@ class Composer:
     def whole(self, overrides: Sequence[str]) -> DictConfig:
         """With Hydra's own node. Composed once, and shared between callers."""
         for override in map(parse, overrides):
-            group, choice = override.key_or_group, override.value()
+            group = override.key_or_group
+            choice = override.value()
             if group in _GROUPS and not override.is_delete() and (group, choice) != ("experiment", None):
                 options = self.loader.get_group_options(group)
                 if choice not in options:

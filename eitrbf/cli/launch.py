@@ -26,9 +26,11 @@ from eitrbf.tracking.writing import relabel
 def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]:
     """A record for each entry of the sweep, in its order."""
     swept = distinguishing([entry.job.in_effect for entry in sweep.entries])
-    records, waiting = [], []
+    records = []
+    waiting = []
     for number, entry in enumerate(sweep.entries):
-        request, job = _request(entry, swept[number]), entry.job
+        request = _request(entry, swept[number])
+        job = entry.job
         store = open_store(job.runs_dir, create=True)
         known = None if job.settings.force else finished_record(store, job.key)
         records.append(relabel(store, known, request, job.settings.name) if known else request)
@@ -65,7 +67,8 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
 
 
 def _request(entry: Entry, swept: list[str]) -> Record:
-    settings, in_effect = entry.job.settings, entry.job.in_effect
+    settings = entry.job.settings
+    in_effect = entry.job.in_effect
     name = settings.name or run_name(in_effect, swept)
     return Record(
         in_effect, entry.job.code, name=name, command=entry.command, presets=entry.presets, tags=settings.tags

@@ -32,7 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"  {group:<12}{', '.join(sorted(path.stem for path in CONF.glob(f'{group}/*.yaml')))}\n"
         for group in ("model", "data", "experiment")
     )
-    parser.epilog, parser.formatter_class = _EXAMPLES + groups, argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES + groups
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="a setting; key=a,b sweeps it")
     parser.add_argument(
         "-m", "--multirun", action="store_true", help="as in Hydra; a sweep also works without it"
@@ -53,7 +54,8 @@ def main(args: argparse.Namespace) -> int:
     composer = Composer(args.config_dir)
     first = [values[0] for values in axes(args.overrides).values()]
     if args.cfg:
-        job_config, master = composer.compose(first)[0], composer.whole(first)
+        job_config = composer.compose(first)[0]
+        master = composer.whole(first)
         print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
         return 0
     first = composer.applicable(first)

@@ -75,7 +75,8 @@ class Worker:
 
 
 def _run_once(job: Job, request: Record, files: dict[str, bytes]) -> Record:
-    store, locks = open_store(job.runs_dir, create=True), job.runs_dir / "cache" / "locks"
+    store = open_store(job.runs_dir, create=True)
+    locks = job.runs_dir / "cache" / "locks"
     locks.mkdir(parents=True, exist_ok=True)
     with FileLock(locks / job.key):  # Another sweep may be making the same run.
         if not job.settings.force and (known := finished_record(store, job.key)):

@@ -83,7 +83,8 @@ class Dataset:
 
     def blocks(self, name: str, count: int | None = None) -> Iterator[Block]:
         """The first `count` frames of a split at each level. Every method meets the same noise."""
-        levels, split = self.levels(name), self.splits[name]
+        levels = self.levels(name)
+        split = self.splits[name]
         rng = generator(self.measuring.seed, "test noise", name)
         for rows in row_blocks(min(split.size, count or split.size), BLOCK):
             if split.frames.size:

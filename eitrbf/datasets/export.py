@@ -37,7 +37,8 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
         if name == "train":
             parts["frames"] = dataset.training_frames()
         else:
-            frames, levels = [block.frames for block in dataset.blocks(name)], len(dataset.levels(name))
+            frames = [block.frames for block in dataset.blocks(name)]
+            levels = len(dataset.levels(name))
             parts["frames"] = np.stack([np.vstack(frames[level::levels]) for level in range(levels)])
         arrays |= {f"{name}_{part}": array for part, array in parts.items() if array.size}
     if is_mat and max(array.nbytes for array in arrays.values()) >= _LARGEST_MAT_ARRAY:

@@ -52,7 +52,8 @@ def load(data: MeasuredData, measuring: Measuring, cache: Cache) -> Dataset:
     archive = _read(data)
     for reason in archive.left_out:
         print(reason, file=sys.stderr)
-    tank, geometry = archive.tank, archive.tank.geometry
+    tank = archive.tank
+    geometry = archive.tank.geometry
     voltages = carried_over(tank.filled(archive.change), geometry.reference)
     truths = np.empty(0)
     if any(archive.targets.values()):
@@ -76,10 +77,12 @@ def _cases(folder: Path) -> dict[str, Path]:
 
 def _read(data: MeasuredData) -> _Archive:
     """A file that cannot be read stops the run. A case that is no tank is left out, with its reason."""
-    files, table = _cases(data.folder), data.folder / _TARGETS
+    files = _cases(data.folder)
+    table = data.folder / _TARGETS
     targets = read_targets(table, [name.lower() for name in files]) if table.is_file() else []
     reference = read_frames(data.folder / _EMPTY_TANK)
-    voltages, left_out = {}, []
+    voltages = {}
+    left_out = []
     for name, path in files.items():
         frames = read_frames(path, frame=1).like(reference)
         try:
@@ -98,7 +101,8 @@ def _read(data: MeasuredData) -> _Archive:
 
 def _judge(archive: _Archive, truths: np.ndarray, images: np.ndarray) -> Scores:
     """A row for each case, and then `all`: the mean over all objects, or for the misfit over all cases."""
-    mesh, conductivities = archive.tank.geometry.image_mesh, conductivity(images)
+    mesh = archive.tank.geometry.image_mesh
+    conductivities = conductivity(images)
     misfits = Quality.of(archive.change, conductivities, mesh, archive.tank.geometry).misfit
     rows: list[Row] = []
     everything = []

@@ -103,7 +103,8 @@ def load(data: KtcData, measuring: Measuring, cache: Cache) -> Dataset:
 
 def _read(data: KtcData) -> tuple[np.ndarray, list[_Case]]:
     """The first level's empty tank, and every target with its difference scaled to that tank's water."""
-    references, cases = [], []
+    references = []
+    cases = []
     for found in files.find_files(data.folder, sorted(set(data.levels))):
         kept = level_mask(found.level, data.first_dropped - 1)
         reference = files.read_reference(found.reference, kept)
@@ -131,10 +132,12 @@ def _electronics(reference: np.ndarray, cache: Cache) -> Electronics:
 
 
 def _geometry(electronics: Electronics, image_rings: int) -> Geometry:
-    drives, pairs = len(CURRENTS), SENSE.shape[1]
+    drives = len(CURRENTS)
+    pairs = SENSE.shape[1]
     sense = np.tile(SENSE.T, (drives, 1))
     protocol = Protocol(CURRENTS.T * electronics["scale"], sense, np.arange(drives).repeat(pairs))
-    width, shifts = electronics["width"][0], electronics["shifts"]
+    width = electronics["width"][0]
+    shifts = electronics["shifts"]
     body = ring_with_electrodes(_RINGS, ELECTRODES, width, _CONTACT_IMPEDANCE, clockwise=False, shifts=shifts)
     coarse = ring_mesh(min(COARSE_RINGS, image_rings))
     return Geometry(ring_mesh(image_rings), coarse, ForwardModel(*body, protocol), is_disc=True)

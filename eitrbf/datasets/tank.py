@@ -116,7 +116,8 @@ class Tank:
 
     def _changes(self, phantoms: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(n, M): the relative changes that the phantoms cause in one random tank much like this one."""
-        count, electrodes = len(phantoms), self.data.electrodes
+        count = len(phantoms)
+        electrodes = self.data.electrodes
         spacing = 360 / electrodes
         width = min(self.data.width * rng.uniform(*_WIDTH_FACTORS), 0.95 * spacing)
         slack = 0.4 * (spacing - width)  # Neighbours that move towards each other must not touch.

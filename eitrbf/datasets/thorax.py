@@ -37,7 +37,8 @@ def with_electrodes(coarse: Mesh, halvings: int, contact_impedance: float) -> tu
 def wall_distance(mesh: Mesh, points: np.ndarray) -> np.ndarray:
     """(n, 2) -> (n,): the distance to the boundary, negative outside."""
     start, end = mesh.nodes[mesh.boundary[0].T]
-    along, offset = end - start, points[:, None] - start
+    along = end - start
+    offset = points[:, None] - start
     nearest = np.clip((offset * along).sum(axis=2) / (along**2).sum(axis=1), 0, 1)
     distance = np.linalg.norm(offset - nearest[..., None] * along, axis=2).min(axis=1)
     # A ray to the right from a point inside crosses the boundary an odd number of times.

@@ -50,7 +50,9 @@ def task_of(dataset: Dataset) -> Task:
 
 def fit(model: Any, dataset: Dataset) -> tuple[SavedModel, float]:
     """The fitted model with its set-up, and the seconds that its fit took."""
-    geometry, train, frames = dataset.geometry, dataset.splits["train"], dataset.training_frames()
+    geometry = dataset.geometry
+    train = dataset.splits["train"]
+    frames = dataset.training_frames()
     start = time.perf_counter()
     predictor = fit_predictor(model, frames, train.images, task_of(dataset))
     seconds = time.perf_counter() - start
@@ -79,7 +81,8 @@ def evaluate(
             f"subset={subset!r} must be a number of phantoms, and measured frames are all scored"
         )
     dataset = dataset.with_noise(noise, test_noise)
-    saved, facts = None, {}
+    saved = None
+    facts = {}
     if isinstance(model, Predictions):
         scores = _score_given(model, dataset, subset)
     else:
@@ -101,7 +104,8 @@ def evaluate(
 def _score_model(
     model: Any, dataset: Dataset, subset: int | None
 ) -> tuple[dict[str, Scores], dict[str, float]]:
-    start, timings = time.perf_counter(), []
+    start = time.perf_counter()
+    timings = []
 
     def images_of(block: Block) -> np.ndarray:
         began = time.perf_counter()

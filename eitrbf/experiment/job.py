@@ -38,7 +38,8 @@ class Job:
     def run(self, model: Any) -> "Result":
         from eitrbf.experiment.evaluate import evaluate
 
-        data, start = self.settings.data, time.perf_counter()
+        data = self.settings.data
+        start = time.perf_counter()
         dataset = kind_module(data.kind).load(data, self.settings, Cache(self.runs_dir / "cache"))
         seconds = time.perf_counter() - start
         result = evaluate(model, dataset, subset=self.in_effect.get("subset"))

@@ -140,7 +140,8 @@ def _fitted(recipe: Recipe, tank: Tank, noise: float) -> SavedModel:
 
 def _for_model(frames: Frames, model: SavedModel, electrode_width: float | None) -> Frames:
     """The frames in the model's protocol. A model of another geometry or protocol is refused."""
-    setup, advice = model.setup, "Use --method in place of --model to fit one for this tank"
+    setup = model.setup
+    advice = "Use --method in place of --model to fit one for this tank"
     if not setup or model.protocol is None:
         raise InputError(
             f"the model was fitted on data=file or data=ktc2023, and takes only their frames. {advice}"

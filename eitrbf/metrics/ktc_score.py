@@ -6,8 +6,10 @@ import numpy as np
 
 from eitrbf.errors import InputError
 
-_SIGMA, _CUT = 80 / 256, 160 / 256  # Of the Gaussian window, as shares of the image's side.
-_C1, _C2 = 1e-4, 9e-4
+_SIGMA = 80 / 256  # Of the Gaussian window, as a share of the image's side.
+_CUT = 2 * _SIGMA
+_C1 = 1e-4
+_C2 = 9e-4
 _FAINTEST = 0.1  # No pixel below this is an object, however faint the image.
 
 

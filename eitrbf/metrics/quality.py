@@ -28,7 +28,8 @@ class Quality:
         """Simulates the images (n, E) on `mesh`, and compares them with what was measured."""
         voltages = tank.simulator.voltages(conductivity @ transfer_matrix(mesh, tank.simulator.mesh).T)
         predicted, factor = relative_change(voltages, tank.reference, disc_frame(tank.protocol))
-        measured, simulated = change.values * change.alive, predicted * change.alive
+        measured = change.values * change.alive
+        simulated = predicted * change.alive
         norms = np.linalg.norm(measured, axis=1) * np.linalg.norm(simulated, axis=1)
         cosine = (np.vecdot(measured, simulated) / (norms + 1e-300)).clip(0, 1)
         misfit = np.where(change.size < _NO_CHANGE, 0, np.sqrt(1 - cosine**2))
@@ -41,7 +42,8 @@ class Quality:
 
     @property
     def verdict(self) -> str:
-        noise, misfit = np.median(self.noise_share), np.median(self.misfit)
+        noise = np.median(self.noise_share)
+        misfit = np.median(self.misfit)
         if self.change.size.max() < _NO_CHANGE:
             return "no change. The frames equal the reference."
         if noise > 0.7:
@@ -61,7 +63,8 @@ class Quality:
     def lines(self) -> list[str]:
         """For several frames, each figure is their median."""
         change = self.change
-        reference, frames = change.reciprocity[0], np.median(change.reciprocity[1:])
+        reference = change.reciprocity[0]
+        frames = np.median(change.reciprocity[1:])
         lines = [
             f"Reciprocity error: {reference:.1%} in the reference, {frames:.1%} in the frames"
             if np.isfinite(reference + frames)
@@ -69,7 +72,8 @@ class Quality:
             f"Dead channels: {self._dead_channels()}",
         ]
         if change.size.max() >= _NO_CHANGE:
-            size, noise = np.median(change.size), np.median(change.noise)
+            size = np.median(change.size)
+            noise = np.median(change.noise)
             lines += [
                 f"Change from the reference: {size:.1%}, with {noise:.2%} noise",
                 f"The image explains {max(0, 1 - np.median(self.misfit) ** 2):.0%} of the change "
@@ -78,10 +82,12 @@ class Quality:
         return [*lines, f"Quality: {self.verdict}"]
 
     def _dead_channels(self) -> str:
-        protocol, dead = self.change.protocol, np.asarray(~self.change.alive.all(axis=0))
+        protocol = self.change.protocol
+        dead = np.asarray(~self.change.alive.all(axis=0))
         if not dead.any():
             return "none"
-        driven, read = protocol.driven != 0, protocol.sense != 0
+        driven = protocol.driven != 0
+        read = protocol.sense != 0
         electrodes = dead_electrodes(protocol, self.change.alive).sum(axis=0) > 0
         others = np.flatnonzero(dead & ~(driven | read)[:, electrodes].any(axis=1))
         names = [f"electrode {_numbers(electrodes, ', ')}"] if electrodes.any() else []

@@ -40,7 +40,8 @@ class Tally:
 
     def add(self, rows: slice, level: float, images: np.ndarray) -> None:
         """Figures of merit come from the first block alone."""
-        truths, is_first = self.truths[rows], rows.start == 0
+        truths = self.truths[rows]
+        is_first = rows.start == 0
         if is_first:
             self._shown.append(images[:SHOWN].copy())
         if not len(self._backgrounds):  # Inclusions cover far less than half of the body.
@@ -73,7 +74,9 @@ class Tally:
         return _means([_error_sums(image, self.truths[part]) for part in parts], 0)
 
     def _merit_sums(self, images: np.ndarray, part: slice) -> Sums:
-        truths, single, areas = self.truths[part], self.single[part], self.mesh.areas
+        truths = self.truths[part]
+        single = self.single[part]
+        areas = self.mesh.areas
         changes = images - self._backgrounds[part]
         true_changes = truths - self._backgrounds[part]
         figures = {

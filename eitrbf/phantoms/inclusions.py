@@ -54,7 +54,8 @@ class PhantomFamily:
         a, b = rng.uniform(*self.radius, (2, *size))
         sides = rng.integers(3, 7, size)
         a *= np.where(shape == "polygon", np.sqrt(2 * np.pi / sides / np.sin(2 * np.pi / sides)), 1)
-        phantoms[..., A], phantoms[..., B] = a, np.where(shape == "ellipse", b, a)
+        phantoms[..., A] = a
+        phantoms[..., B] = np.where(shape == "ellipse", b, a)
         phantoms[..., ANGLE] = rng.uniform(0, 2 * np.pi, size)
         phantoms[..., SIDES] = np.where(shape == "polygon", sides, 0)
         sign = np.where(rng.random(size) < self.resistive, -1, 1)
@@ -86,7 +87,8 @@ def place(
         waiting[rows, columns] = wall_distance(centres) < radii[rows, columns] + clearance
         rows = np.unique(rows)
         rows = rows[~waiting[rows].any(axis=1)]
-        centres, r = phantoms[rows, :, :2], radii[rows]
+        centres = phantoms[rows, :, :2]
+        r = radii[rows]
         gaps = np.linalg.norm(centres[:, first] - centres[:, second], axis=2) - r[:, first] - r[:, second]
         clashing = rows[((gaps < 0) & (r[:, first] * r[:, second] > 0)).any(axis=1)]
         waiting[clashing] = radii[clashing] > 0
@@ -100,7 +102,8 @@ def tank_phantoms(count: int, rng: np.random.Generator) -> np.ndarray:
     crowds = rng.choice(len(_CROWDS), count, p=[share for share, _, _ in _CROWDS])
     phantoms = np.zeros((count, _CROWDS[-1][1], len(COLUMNS)))
     for crowd in np.unique(crowds):
-        (_, objects, radii), rows = _CROWDS[crowd], crowds == crowd
+        (_, objects, radii) = _CROWDS[crowd]
+        rows = crowds == crowd
         singles = np.ones(rows.sum() * objects, int)
         shapes = PhantomFamily(("circle", "circle", "ellipse", "polygon"), radii).draw(singles, rng)
         # A triangle of a circle's area reaches much further, and several would not fit.

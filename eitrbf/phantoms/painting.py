@@ -45,12 +45,18 @@ def _paint(
         for triangle in range(len(areas)):
             images[n, triangle] = 1.0
         for inclusion in phantoms[n]:
-            x, y, a, b, sides = inclusion[X], inclusion[Y], inclusion[A], inclusion[B], int(inclusion[SIDES])
+            x = inclusion[X]
+            y = inclusion[Y]
+            a = inclusion[A]
+            b = inclusion[B]
+            sides = int(inclusion[SIDES])
             if a == 0:
                 continue
             cos, sin = np.cos(inclusion[ANGLE]), np.sin(inclusion[ANGLE])
-            outer, inner = max(a, b), min(a, b) * (np.cos(np.pi / sides) if sides else 1.0)
-            polygon, scratch = np.empty((sides, 2)), np.empty((2, 2 * sides + 3, 2))
+            outer = max(a, b)
+            inner = min(a, b) * (np.cos(np.pi / sides) if sides else 1.0)
+            polygon = np.empty((sides, 2))
+            scratch = np.empty((2, 2 * sides + 3, 2))
             for corner in range(sides):
                 polygon[corner, 0] = np.cos(2 * np.pi * corner / sides)
                 polygon[corner, 1] = np.sin(2 * np.pi * corner / sides)

@@ -45,7 +45,8 @@ def draw_style(rng: np.random.Generator) -> int:
 
 def draw_scene(rng: np.random.Generator) -> Scene:
     """A scene from the prior, its objects apart and clear of the wall."""
-    scene, count = EMPTY, rng.choice(len(COUNT_SHARES), p=COUNT_SHARES)
+    scene = EMPTY
+    count = rng.choice(len(COUNT_SHARES), p=COUNT_SHARES)
     for _ in range(15 * count):  # A crowded tank may end up with fewer objects.
         style = draw_style(rng)
         values = MEAN + SPREADS[style] * rng.standard_normal((1, len(MEAN)))

@@ -55,7 +55,8 @@ def empty_disc(width: float, shifts: np.ndarray) -> EmptyDisc:
 
 @lru_cache(maxsize=64)  # A calibration varies many other numbers for each change of the geometry.
 def _empty_disc(width: float, shifts: tuple[float, ...]) -> EmptyDisc:
-    n, k = np.arange(1, _WALL_MODES + 1), np.arange(_TERMS)[:, None]
+    n = np.arange(1, _WALL_MODES + 1)
+    k = np.arange(_TERMS)[:, None]
     angles = np.radians(90 + 360 * np.arange(ELECTRODES) / ELECTRODES + shifts)
     profiles = 1j**k * special.jv(k, n * np.radians(width) / 2)
     densities = (profiles[:, None] * np.exp(1j * np.outer(angles, n))).reshape(-1, len(n)).view(float)
@@ -66,7 +67,8 @@ def _empty_disc(width: float, shifts: tuple[float, ...]) -> EmptyDisc:
     tail = 2 / (np.pi**2 * np.radians(width) * _WALL_MODES)
     energy += tail * np.kron(k % 2 == k.T % 2, np.eye(ELECTRODES))
 
-    fed, free = slice(ELECTRODES), slice(ELECTRODES, None)
+    fed = slice(ELECTRODES)
+    free = slice(ELECTRODES, None)
     inside = potentials[:, : 2 * MODES]
     levelling = linalg.solve(energy[free, free], np.hstack([energy[free, fed], inside[free]]), assume_a="pos")
     return EmptyDisc(

@@ -26,7 +26,9 @@ class ForwardModel:
             raise InputError(
                 f"the protocol is for {len(protocol.currents)} electrodes, not {len(electrodes)}"
             )
-        self.mesh, self.electrodes, self.protocol = mesh, electrodes, protocol
+        self.mesh = mesh
+        self.electrodes = electrodes
+        self.protocol = protocol
         terms = matrix_terms(mesh, electrodes)
         self._ports = len(electrodes) - 1
         self._plan = plan_elimination(terms, *dissect(mesh), len(mesh.nodes), self._ports)
@@ -89,7 +91,8 @@ class ForwardModel:
         value, i, j = np.nonzero(
             (self._sense != 0)[:, :, None] & (self._currents.T != 0)[self.protocol.drive, None]
         )
-        row, column = self._ports + np.maximum(i, j), self._ports + np.minimum(i, j)
+        row = self._ports + np.maximum(i, j)
+        column = self._ports + np.minimum(i, j)
         return (
             np.searchsorted(value, np.arange(len(self.protocol) + 1)),
             self._plan.offset[-1] + multifrontal.row_start(row) + 4 * column,
@@ -97,8 +100,9 @@ class ForwardModel:
         )
 
     def _checked(self, conductivity: ArrayLike, *, batch: bool) -> np.ndarray:
-        array, count = positive_array(conductivity, "conductivity"), len(self.mesh.triangles)
-        if array.shape[-1:] != (count,) or array.ndim > 1 + batch:
+        array = positive_array(conductivity, "conductivity")
+        count = len(self.mesh.triangles)
+        if array.shape[-1:] != (count,) or array.ndim > (2 if batch else 1):
             wanted = f"({count},) or (n, {count})" if batch else f"({count},)"
             raise InputError(
                 f"conductivity must have shape {wanted}, one for each triangle, not {array.shape}"

@@ -44,7 +44,8 @@ class Mesh:
     @cached_property
     def signed_areas(self) -> np.ndarray:
         """(E,), positive for counter-clockwise triangles."""
-        first, second = self._sides[:, 0], self._sides[:, 1]
+        first = self._sides[:, 0]
+        second = self._sides[:, 1]
         return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
 
     @cached_property

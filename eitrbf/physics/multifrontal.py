@@ -30,8 +30,12 @@ def _eliminate_pivots(work: np.ndarray, offset: int, rows: int, pivots: int) -> 
     for top in range(0, rows, 4):
         block = offset + row_start(top)
         for j in range(min(top + 4, rows)):
-            at, row_j = block + 4 * j, offset + row_start(j)
-            a, b, c, d = load(work, at), load(work, at + 1), load(work, at + 2), load(work, at + 3)
+            at = block + 4 * j
+            row_j = offset + row_start(j)
+            a = load(work, at)
+            b = load(work, at + 1)
+            c = load(work, at + 2)
+            d = load(work, at + 3)
             for k in range(min(j, pivots)):
                 factor = load(work, row_j + 4 * k)
                 a = a - factor * load(work, block + 4 * k)
@@ -43,7 +47,10 @@ def _eliminate_pivots(work: np.ndarray, offset: int, rows: int, pivots: int) -> 
                     scale = load(work, row_j + 4 * j)
                 else:
                     scale = inverse_sqrt(a if j == top else b if j == top + 1 else c if j == top + 2 else d)
-                a, b, c, d = a * scale, b * scale, c * scale, d * scale
+                a = a * scale
+                b = b * scale
+                c = c * scale
+                d = d * scale
             store(work, at, a)
             store(work, at + 1, b)
             store(work, at + 2, c)
@@ -55,7 +62,8 @@ def _eliminate_pivots(work: np.ndarray, offset: int, rows: int, pivots: int) -> 
 @register_jitable
 def _add_child(work: np.ndarray, offset: int, child_offset: int, parent_row: np.ndarray, pivots: int) -> None:
     for i in range(pivots, len(parent_row)):
-        source, target = child_offset + row_start(i), offset + row_start(parent_row[i])
+        source = child_offset + row_start(i)
+        target = offset + row_start(parent_row[i])
         for j in range(pivots, i + 1):
             at = target + 4 * parent_row[np.uintp(j)]
             store(work, at, load(work, at) + load(work, source + 4 * j))
@@ -63,10 +71,13 @@ def _add_child(work: np.ndarray, offset: int, child_offset: int, parent_row: np.
 
 @register_jitable
 def _eliminate(plan: Any, coefficients: np.ndarray, work: np.ndarray, factor: np.ndarray) -> None:
-    position, coefficient, weight = plan.position, plan.coefficient, plan.weight
+    position = plan.position
+    coefficient = plan.coefficient
+    weight = plan.weight
     kept = 0
     for front in range(len(plan.pivots)):
-        offset, pivots = plan.offset[front], plan.pivots[front]
+        offset = plan.offset[front]
+        pivots = plan.pivots[front]
         rows = plan.first_row[front + 1] - plan.first_row[front]
         for at in range(offset, offset + front_length(rows)):
             store(work, at, splat(0.0))
@@ -130,6 +141,8 @@ def back_substitute(plan: Any, factor: np.ndarray, potentials: np.ndarray) -> No
         for j in range(plan.pivots[front] - 1, -1, -1):
             kept -= len(unknown)
             for i in range(j + 1, len(unknown)):
-                weight, source, target = factor[kept + i] * factor[kept + j], unknown[i], unknown[j]
+                weight = factor[kept + i] * factor[kept + j]
+                source = unknown[i]
+                target = unknown[j]
                 for case in range(potentials.shape[1]):
                     potentials[target, case] -= weight * potentials[source, case]

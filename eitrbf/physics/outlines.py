@@ -72,7 +72,8 @@ class Scene:
         """(n, P, POINTS): of each outline by each of its object's values."""
         stretch, along = self._stretch
         moves = np.zeros((*self.values.shape, POINTS), complex)
-        moves[:, X], moves[:, Y] = 1, 1j
+        moves[:, X] = 1
+        moves[:, Y] = 1j
         moves[:, STRETCH_X] = self._radii * (stretch.real / along * _TURN + 1 / _TURN)
         moves[:, STRETCH_Y] = self._radii * (stretch.imag / along * _TURN + 1j / _TURN)
         moves[:, LOG_RADIUS:] = (self.outlines - self.centres[:, None])[:, None] * _SERIES.T

@@ -13,11 +13,15 @@ from eitrbf.threads import kernel
 def area_in_unit_disc(corners: np.ndarray) -> float:
     """The area of a triangle (3, 2) that lies in the unit disc."""
     # Each side adds a signed triangle with the origin where it is inside, and a sector where it is not.
-    area, crossed, turns = 0.0, False, 0.0
+    area = 0.0
+    crossed = False
+    turns = 0.0
     for side in range(3):
         px, py = corners[side - 1, 0], corners[side - 1, 1]
         dx, dy = corners[side, 0] - px, corners[side, 1] - py
-        length, along, moment = dx * dx + dy * dy, px * dx + py * dy, px * dy - py * dx
+        length = dx * dx + dy * dy
+        along = px * dx + py * dy
+        moment = px * dy - py * dx
         half_chord = np.sqrt(max(length - moment * moment, 0.0))
         enter = min(max((-along - half_chord) / length, 0.0), 1.0)
         leave = min(max((-along + half_chord) / length, 0.0), 1.0)
@@ -41,13 +45,16 @@ def area_in_polygon(corners: np.ndarray, polygon: np.ndarray, scratch: np.ndarra
     for corner in range(3):
         scratch[0, corner, 0], scratch[0, corner, 1] = corners[corner, 0], corners[corner, 1]
     for side in range(len(polygon)):
-        old, new, kept = side % 2, 1 - side % 2, 0
+        old = side % 2
+        new = 1 - side % 2
+        kept = 0
         ax, ay = polygon[side - 1, 0], polygon[side - 1, 1]
         dx, dy = polygon[side, 0] - ax, polygon[side, 1] - ay
         px, py = scratch[old, count - 1, 0], scratch[old, count - 1, 1]
         for corner in range(count):
             qx, qy = scratch[old, corner, 0], scratch[old, corner, 1]
-            p_depth, q_depth = dx * (py - ay) - dy * (px - ax), dx * (qy - ay) - dy * (qx - ax)
+            p_depth = dx * (py - ay) - dy * (px - ax)
+            q_depth = dx * (qy - ay) - dy * (qx - ax)
             if p_depth * q_depth < 0:
                 t = p_depth / (p_depth - q_depth)
                 scratch[new, kept, 0], scratch[new, kept, 1] = px + t * (qx - px), py + t * (qy - py)
@@ -59,7 +66,8 @@ def area_in_polygon(corners: np.ndarray, polygon: np.ndarray, scratch: np.ndarra
         count = kept
         if count < 3:
             return 0.0
-    last, area = len(polygon) % 2, 0.0
+    last = len(polygon) % 2
+    area = 0.0
     for corner in range(count):
         after = (corner + 1) % count
         area += (
@@ -71,7 +79,8 @@ def area_in_polygon(corners: np.ndarray, polygon: np.ndarray, scratch: np.ndarra
 
 @kernel
 def _pair_areas(corners: np.ndarray, polygons: np.ndarray) -> np.ndarray:
-    areas, scratch = np.empty(len(corners)), np.empty((2, 9, 2))
+    areas = np.empty(len(corners))
+    scratch = np.empty((2, 9, 2))
     for pair in range(len(corners)):
         areas[pair] = area_in_polygon(corners[pair], polygons[pair], scratch)
     return areas
@@ -94,7 +103,8 @@ def transfer_matrix(source: Mesh, target: Mesh) -> sparse.csr_array:
     polygons = np.where(source.signed_areas[:, None, None] > 0, source.corners, source.corners[:, ::-1])
     areas = _pair_areas(target.corners[rows], polygons[columns])
     missed = np.flatnonzero(np.bincount(rows, areas, len(near)) == 0)
-    rows, columns = np.append(rows, missed), np.append(columns, tree.query(target.centroids[missed])[1])
+    rows = np.append(rows, missed)
+    columns = np.append(columns, tree.query(target.centroids[missed])[1])
     areas = np.append(areas, np.ones(len(missed)))
     shares = areas / np.bincount(rows, areas)[rows]
     matrix = sparse.csr_array((shares, (rows, columns)), shape=(len(near), len(source.triangles)))

@@ -41,7 +41,8 @@ def plan_elimination(terms: Terms, leaves: np.ndarray, depth: int, nodes: int, p
     part, unknown = np.divmod(np.unique([leaf * total + terms.row, leaf * total + terms.column]), total)
 
     # A node is a pivot at the height above the leaves where all of its leaves first meet.
-    lowest, highest = np.full(total, 2**depth), np.zeros(total, dtype=np.int64)
+    lowest = np.full(total, 2**depth)
+    highest = np.zeros(total, dtype=np.int64)
     np.minimum.at(lowest, unknown, part)
     np.maximum.at(highest, unknown, part)
     pivot_height = np.frexp(lowest ^ highest)[1]
@@ -56,7 +57,8 @@ def plan_elimination(terms: Terms, leaves: np.ndarray, depth: int, nodes: int, p
         alive = pivot_height[unknown] >= level
         keys.append(fronts[level][part[alive] >> level] * total + rank[unknown[alive]])
     rows = np.unique(np.concatenate(keys))
-    row_front, row_unknown = rows // total, by_rank[rows % total]
+    row_front = rows // total
+    row_unknown = by_rank[rows % total]
     first_row = np.searchsorted(row_front, np.arange(len(height) + 1))
 
     def row_in(front: np.ndarray, unknown: np.ndarray) -> np.ndarray:
@@ -99,7 +101,8 @@ def _tree(depth: int) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndar
     children = np.full((count, 2), -1)
     for level, here in enumerate(fronts):
         part = np.arange(len(here))
-        height[here], slot[here] = level, 2 * level + part % 2
+        height[here] = level
+        slot[here] = 2 * level + part % 2
         if level <= depth:
             parent[here] = fronts[level + 1][part // 2]
             children[parent[here], part % 2] = here

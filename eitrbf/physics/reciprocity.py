@@ -37,14 +37,16 @@ class Reciprocity:
 
     def __init__(self, protocol: Protocol, units: np.ndarray) -> None:
         i, j = np.triu_indices(len(protocol.currents))
-        sense, currents = protocol.sense, protocol.driven / units[:, None]
+        sense = protocol.sense
+        currents = protocol.driven / units[:, None]
         design = sense[:, i] * currents[:, j] + sense[:, j] * currents[:, i]
         values, vectors = np.linalg.eigh(design.T @ design)
         kept = values > 1e-10 * values[-1]
         self.basis = design @ (vectors[:, kept] / np.sqrt(values[kept]))
 
     def fit(self, values: np.ndarray, alive: np.ndarray) -> ReciprocalFit:
-        fitted, spare = np.empty(values.shape), np.empty(len(values))
+        fitted = np.empty(values.shape)
+        spare = np.empty(len(values))
         for rows, mask in by_pattern(alive):
             seen = self.basis[mask]
             gram = seen.T @ seen

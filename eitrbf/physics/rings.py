@@ -75,7 +75,8 @@ def _mesh(radii: np.ndarray, degrees: np.ndarray, rings: int) -> Mesh:
     for ring in range(1, rings + 1):
         outer = np.arange(4 * ring)
         inner = outer - outer // ring  # Each quadrant of the ring inside has one node fewer.
-        below, after = _node(ring - 1, inner), _node(ring, outer + 1)
+        below = _node(ring - 1, inner)
+        after = _node(ring, outer + 1)
         triangles.append(np.column_stack([_node(ring, outer), below, after]))
         between = np.column_stack([below, _node(ring - 1, inner + 1), after])
         triangles.append(between[outer % ring != ring - 1])

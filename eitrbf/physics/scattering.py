@@ -31,10 +31,12 @@ class Scattering:
         signs = np.where(scene.labels == METAL, -1, 1)
         self._beta = signs * np.tanh(scene.values[:, LOG_CONTRAST] / 2)
         self._normals = -1j * scene.outlines @ _DIFFERENTIATE.T  # Each as long as its piece of outline.
-        points, normals = scene.outlines.ravel(), self._normals.ravel()
+        points = scene.outlines.ravel()
+        normals = self._normals.ravel()
 
         modes = powers(points)
-        modes, mode_fluxes = modes.view(float), (slopes(modes) * normals[:, None]).view(float)
+        mode_fluxes = (slopes(modes) * normals[:, None]).view(float)
+        modes = modes.view(float)
         system = _direct_fluxes(points, normals) + mode_fluxes @ tank.reflection @ modes.T
         doubled = 2 * self._beta.repeat(POINTS)[:, None]
         system *= doubled
@@ -62,7 +64,8 @@ class Scattering:
         potentials = linalg.lu_solve(self._factors, self._incident, trans=1, check_finite=False).reshape(
             shape
         )
-        charges, beta = self._charges.reshape(shape), self._beta[:, None, None]
+        charges = self._charges.reshape(shape)
+        beta = self._beta[:, None, None]
         outward = (self.scene.outline_derivatives / self._normals[:, None]).real
         weights = np.concatenate([2 * beta * (1 - beta) * outward, (1 + beta) / (2 * beta) * outward], axis=2)
         fields = np.concatenate([_DIFFERENTIATE @ potentials, charges], axis=1).transpose(2, 0, 1).copy()

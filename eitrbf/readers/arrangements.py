@@ -102,6 +102,7 @@ def _complex_readings(
 
 def _alternate(lines: np.ndarray) -> bool:
     """Whether every second line differs from the one before it more than two frames of one tank do."""
-    first, second = np.nan_to_num(lines[::2]), np.nan_to_num(lines[1::2])
+    first = np.nan_to_num(lines[::2])
+    second = np.nan_to_num(lines[1::2])
     norms = np.maximum(np.vecdot(first, first), np.vecdot(second, second))
     return bool((np.vecdot(first, second) < 0.5 * norms).all())

@@ -59,15 +59,19 @@ def _compare(frames: Frames, reference: Frames) -> Change:
     if not (factor > 0).all():
         raise InputError(f"{frames.source} and {reference.source} have too few working channels in common")
     reciprocity = Reciprocity(protocol, units)
-    fit, notes = reciprocity.fit(values, alive), []
+    fit = reciprocity.fit(values, alive)
+    notes = []
 
     # An empty tank looks the same either way round. Only the reciprocity of a change can tell.
     swap = backwards(protocol)
     if swap is not None and np.linalg.norm(fit.residual) > 0.3 * np.linalg.norm(values * alive) > 1e-6:
         other = reciprocity.fit(values[:, swap], alive[:, swap])
         if np.linalg.norm(other.residual) < np.linalg.norm(fit.residual) / 3:
-            fit, values, alive = other, values[:, swap], alive[:, swap]
-            voltages, empty = voltages[:, swap], empty[swap]
+            fit = other
+            values = values[:, swap]
+            alive = alive[:, swap]
+            voltages = voltages[:, swap]
+            empty = empty[swap]
             notes.append("Each drive lists its pairs against the direction of the drives; that was undone.")
 
     # Neither of two reciprocal values that are far apart can be trusted.
@@ -80,7 +84,8 @@ def _compare(frames: Frames, reference: Frames) -> Change:
         alive &= ~(dead_electrodes(protocol, alive) @ _electrodes_used(protocol).T)
         fit = reciprocity.fit(values, alive)
 
-    both, both_alive = np.vstack([empty, voltages]), np.vstack([alive.any(axis=0), alive])
+    both = np.vstack([empty, voltages])
+    both_alive = np.vstack([alive.any(axis=0), alive])
     spread = reciprocity.fit(both / units, both_alive).deviation(units)
     error = spread * np.sqrt(2 * both_alive.sum(axis=1)) / np.linalg.norm(both * both_alive, axis=1)
     noise = np.nan_to_num(fit.deviation())
@@ -110,7 +115,8 @@ def _calibrated(
     size = np.abs(empty) / scale / units
     working = (size < 10) & ((size > 0.1) | ~clear)
     flips = np.where(clear & (empty * expected < 0), -1, 1)  # Pairs that are wired the other way round.
-    voltages, empty = voltages * flips, np.where(working, empty * flips, expected * scale)
+    voltages = voltages * flips
+    empty = np.where(working, empty * flips, expected * scale)
 
     ratios = np.abs(voltages) / channel_units(empty)
     typical = row_medians(ratios, working & clear & (ratios > 0))

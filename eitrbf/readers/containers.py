@@ -89,7 +89,8 @@ def _numbers_in(row: tuple[object, ...]) -> int:
 
 
 def _within_limit(lines: Iterator[tuple[object, ...]]) -> list[tuple[object, ...]]:
-    rows, width = [], 0
+    rows = []
+    width = 0
     for row in lines:
         rows.append(row)
         width = max(width, len(row))

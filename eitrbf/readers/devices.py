@@ -26,7 +26,9 @@ def kuopio_frames(arrays: Mapping[str, np.ndarray], variable: str | None) -> Fra
             break
     else:
         return None
-    values, drives, sense = arrays[voltages], finite_array(arrays[currents], currents), arrays[pairs]
+    values = arrays[voltages]
+    drives = finite_array(arrays[currents], currents)
+    sense = arrays[pairs]
     if not (
         drives.ndim == sense.ndim == 2
         and len(drives) == len(sense) in ELECTRODE_COUNTS
@@ -69,7 +71,8 @@ def sciospec_frames(text: str) -> Frames:
         raise InputError("each drive must have a line for every frequency: the file is damaged or cut short")
 
     parts = np.array(blocks).transpose(1, 0, 2)
-    channels, used = parts.shape[2] // 2, set(np.ravel(drives))
+    channels = parts.shape[2] // 2
+    used = set(np.ravel(drives))
     count = len(used)
     if (
         used != set(range(1, count + 1))
@@ -80,7 +83,8 @@ def sciospec_frames(text: str) -> Frames:
             f"its {len(drives)} drives must go once round electrodes 1 to L, for an L from 8 to 64 and "
             f"within its {channels} channels. The file may be cut short"
         )
-    identity, (source, sink) = np.eye(count), np.array(drives, int).T - 1
+    identity = np.eye(count)
+    (source, sink) = np.array(drives, int).T - 1
     pairs = identity - np.roll(identity, 1, axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
         potentials = (parts[..., ::2] + 1j * parts[..., 1::2])[..., :count]

@@ -107,7 +107,8 @@ def _content(path: Path, options: _Options) -> Frames | np.ndarray:
     if not path.stat().st_size:
         raise InputError("it is empty")
     check_size(path.stat().st_size, MOST_FILE_BYTES, "bytes")
-    ending, option = path.suffix.lower(), f"{options.option_prefix}variable"
+    ending = path.suffix.lower()
+    option = f"{options.option_prefix}variable"
     if ending in (".mat", ".npy", ".npz"):
         arrays = containers.mat_arrays(path) if ending == ".mat" else containers.numpy_arrays(path)
         frames = kuopio_frames(arrays, options.variable)
@@ -131,7 +132,8 @@ def _at_frequency(frames: Frames, frequency: int | None) -> Frames:
 
 
 def _selected(frames: Frames, options: _Options) -> Frames:
-    option, count = f"{options.option_prefix}frame", len(frames)
+    option = f"{options.option_prefix}frame"
+    count = len(frames)
     span = re.fullmatch(r"(\d{1,9})?(:)?(\d{1,9})?", ":" if options.frame is None else options.frame)
     first, last = (
         (int(span[1] or 1), int(span[3] or (count if span[2] else span[1]))) if span and span[0] else (0, 0)

@@ -125,7 +125,8 @@ def _other_pattern(best: _Fit | None, candidates: list[Arrangement]) -> _Fit | N
     elif best.arrangement.electrodes != candidates[0].electrodes:
         likely, bar = candidates[:1], 0.2  # Half of a ring's values can look like a smaller ring.
     elif best.departure > 0.12:
-        likely, bar = [best.arrangement], min(0.2, 0.4 * best.departure)
+        likely = [best.arrangement]
+        bar = min(0.2, 0.4 * best.departure)
     else:
         return None
     fits = (fit for candidate in likely for fit in _fits(candidate, usual_skips(candidate.electrodes)))

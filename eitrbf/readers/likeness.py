@@ -22,7 +22,8 @@ def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     expected, partners = _landmarks(protocol)
     sizes = np.abs(frames)
     typical = row_medians(sizes, sizes > 0)
-    kept, logs = sizes > 0.05 * typical, np.log(sizes / typical + 0.3)
+    kept = sizes > 0.05 * typical
+    logs = np.log(sizes / typical + 0.3)
     score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
     if expected.min() < 0:  # Where a pattern has both signs, they say more than the magnitudes do.
         by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
@@ -36,7 +37,8 @@ def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
 
 def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     """(n,): the RMS difference from a uniform disc's frame, on a signed logarithmic scale."""
-    expected, sizes = _landmarks(protocol)[0], np.abs(frames)
+    expected = _landmarks(protocol)[0]
+    sizes = np.abs(frames)
     kept = sizes > 0
     seen, ideal = _signed_logs(frames, expected, row_medians(sizes, kept))
     errors = np.where(kept, seen - ideal, 0)

@@ -48,7 +48,9 @@ def orders(electrodes: int, skips: Skips) -> list[Order]:
 
 def _drive_by_drive(electrodes: int, skips: Skips) -> Iterator[Order]:
     protocol = skip_protocol(electrodes, *skips)
-    drive, pair, count = protocol.drive, protocol.sense.argmax(axis=1), len(protocol)
+    drive = protocol.drive
+    pair = protocol.sense.argmax(axis=1)
+    count = len(protocol)
     fixed = Order("fixed order", count, skips, protocol, np.arange(count))
     yield fixed
     ranks = np.lexsort([(pair - drive) % electrodes, drive]).argsort()
@@ -70,5 +72,6 @@ def backwards(protocol: Protocol) -> np.ndarray | None:
     electrodes = len(protocol.currents)
     if not np.array_equal(protocol.sense, skip_protocol(electrodes).sense):
         return None
-    drive, pair = protocol.drive, protocol.sense.argmax(axis=1)
+    drive = protocol.drive
+    pair = protocol.sense.argmax(axis=1)
     return np.lexsort([(2 * drive - pair) % electrodes, drive]).argsort()

@@ -117,7 +117,8 @@ def _body(numeric: np.ndarray, words: np.ndarray) -> tuple[slice, np.ndarray]:
     # An empty column between others is a dead channel.
     inside = np.maximum.accumulate(has_numbers) & np.maximum.accumulate(has_numbers[::-1])[::-1]
     columns = np.flatnonzero(has_numbers | (inside & ~words[full].any(axis=0)))
-    numbers, others = numeric[:, columns].sum(axis=1), words[:, columns].sum(axis=1)
+    numbers = numeric[:, columns].sum(axis=1)
+    others = words[:, columns].sum(axis=1)
     is_data = full & (numbers > others)
     # A last line that was cut short is no footer.
     last = np.flatnonzero(is_data | ((numbers > 0) & ~words.any(axis=1)) | (np.arange(len(full)) == 0))[-1]

@@ -56,12 +56,16 @@ def tikhonov_cures_overfitting(runs: Evidence, auto: bool) -> Findings:
     yield judge("The test R² that Tikhonov gains", difference(_r2(penalised), _r2(plain)), 0.02, 0)
 
 
+def _both_widths(runs: Evidence, reg: str, noise: float, b: float, levels: list[float]) -> tuple[Pool, Pool]:
+    """The fixed width, and variable ones scaled by b, with λ found in the same way."""
+    variable = runs.one(reg, width="variable", b=b, noise=noise, levels=levels)
+    auto = variable.settings.get("lam") == "auto"
+    return runs.one(reg, auto=auto, noise=noise, levels=variable.levels), variable
+
+
 def _width_gap(runs: Evidence, reg: str, noise: float, b: float) -> tuple[BySeed, BySeed, BySeed]:
-    """Test R² with the fixed width and with variable ones scaled by b, and how far apart they are."""
-    fixed, variable = (
-        _r2(runs.one(reg, noise=noise, levels=[noise], **width), level=noise)
-        for width in ({"width": "fixed"}, {"width": "variable", "b": b})
-    )
+    """Test R² of both widths at the training noise, and how far apart they are."""
+    fixed, variable = (_r2(pool, level=noise) for pool in _both_widths(runs, reg, noise, b, [noise]))
     return fixed, variable, paired(lambda first, second: abs(first - second), fixed, variable)
 
 
@@ -97,10 +101,7 @@ def variable_width_fails(runs: Evidence, auto: bool) -> Findings:
 
     def over_fixed(reg: str, b: float) -> tuple[BySeed, BySeed]:
         """Variable width's MSE over fixed width's at 4%, and the same for its growth from 4% to 6%."""
-        fixed, variable = (
-            runs.one(reg, noise=0.04, levels=[0.04, 0.06], **width)
-            for width in ({"width": "fixed"}, {"width": "variable", "b": b})
-        )
+        fixed, variable = _both_widths(runs, reg, 0.04, b, [0.04, 0.06])
         own, other = (
             ratio(variable.values("mse", level=p), fixed.values("mse", level=p)) for p in (0.04, 0.06)
         )
@@ -192,7 +193,9 @@ class Claim:
 
 # Our λ values are calibrated, so a claim about penalties is judged again without them. One that varies the
 # hidden layer cannot use them at all.
-_DEFAULT, _AUTO, _BOTH = (False,), (True,), (False, True)
+_DEFAULT = (False,)
+_AUTO = (True,)
+_BOTH = (False, True)
 CLAIMS = (
     Claim("Test R² picks the number of centres", r2_picks_k, "choose_k", _DEFAULT),
     Claim(

@@ -78,7 +78,8 @@ def error_against_noise(pools: list[Pool]) -> Figure:
     """The paper's Fig. 6, with its values where the runs are comparable."""
     figure = Figure((9.5, 3.8), layout="constrained")
     named = list(zip(labels(pools), pools, strict=True))
-    palette, extras = _palette([name for name, _ in named]), {}
+    palette = _palette([name for name, _ in named])
+    extras = {}
     with_paper = one_for_each_method(pools) and not any(paper.departures(pool.settings) for pool in pools)
     for axes, metric in zip(figure.subplots(1, 2), ("mse", "mae"), strict=True):
         _lines(
@@ -113,7 +114,8 @@ def against_setting(groups: list[list[Pool]], name: str) -> Figure:
     """Train and test R² against k, as in the paper's Fig. 3; MSE against any other setting."""
     figure = Figure((9.5, 3.8), layout="constrained")
     names = labels([family[0] for family in groups], without=[name])
-    palette, extras = _palette(names), {}
+    palette = _palette(names)
+    extras = {}
     metric, splits = ("r2", ["train", "test"]) if name == "k" else ("mse", ["test", "triple"])
     pools = [pool for family in groups for pool in family]
     values = [pool.settings[name] for pool in pools]

@@ -10,7 +10,9 @@ from eitrbf.report import paper
 from eitrbf.report.pooling import BySeed, Pool, estimate, grouped
 from eitrbf.report.table import Figure
 
-REPRODUCED, NOT_REPRODUCED, UNCLEAR = "reproduced", "not reproduced", "unclear"
+REPRODUCED = "reproduced"
+NOT_REPRODUCED = "not reproduced"
+UNCLEAR = "unclear"
 _CLAIMS_VARY = ("reg", "width", "b", "k", "lam", "lam2", "noise", "test_noise")
 
 

@@ -72,7 +72,8 @@ def markdown(table: Table) -> str:
 
 def latex(table: Table) -> str:
     """Table environments that need no package. A long table is cut into pages."""
-    lines, pages = _lines(table, stack_spreads=len(table.header) > 4), []
+    lines = _lines(table, stack_spreads=len(table.header) > 4)
+    pages = []
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     size = r"\small" if sum(widths) < 68 else r"\scriptsize" if sum(widths) < 90 else r"\tiny"
     header = [_stacked(name, max(width, 8)) for name, width in zip(table.header, widths, strict=True)]
@@ -104,7 +105,8 @@ def _stacked(text: str, width: int) -> str:
 def _tex(text: str) -> str:
     def escaped(character: str) -> str:
         parts = unicodedata.normalize("NFD", character)
-        base, mark = parts[0], parts[1:]
+        base = parts[0]
+        mark = parts[1:]
         if character in _LATEX or " " <= character <= "~":
             return _LATEX.get(character, character)
         if base.isascii() and base.isalpha() and mark in _LATEX_ACCENTS:

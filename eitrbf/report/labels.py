@@ -45,7 +45,8 @@ def distinguishing(all_settings: Sequence[Flat]) -> list[list[str]]:
     """For each, the varying settings to name. A model's argument is left out where it has the value that
     three quarters share, so that a study of one change at a time names only that change.
     """
-    names, usual = varying(all_settings), {}
+    names = varying(all_settings)
+    usual = {}
     for name in names:
         if name.startswith("model.") or name == "radial":
             ((text, count),) = Counter(

@@ -41,7 +41,9 @@ def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
 
     # Margins in inches, set by hand because a layout engine draws everything twice.
     longest = max(len(line) for label in gallery.rows for line in label.split("\n"))
-    left, right, bottom = 0.2 + 0.075 * longest, 1.05, 0.1
+    left = 0.2 + 0.075 * longest
+    right = 1.05
+    bottom = 0.1
     top = 0.6 if gallery.columns else 0.4
     grid = np.array([columns, rows]) * _CELL_INCHES
     size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])

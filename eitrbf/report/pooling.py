@@ -104,7 +104,8 @@ class Pool:
 
 def pool_runs(records: Iterable[Record]) -> list[Pool]:
     """Of repeats the one last asked for counts, and runs made by other code than that one's are left out."""
-    alike, latest_code = defaultdict(list), {}
+    alike = defaultdict(list)
+    latest_code = {}
     by_method = [each for record in records for each in record.by_method()]
     for record in sorted(by_method, key=lambda record: record.requested):
         latest_code[record.settings["model"]] = record.code
@@ -136,7 +137,8 @@ def grouped(pools: Iterable[Pool], key: Callable[[Pool], object]) -> list[list[P
 
 def _place(pool: Pool) -> list:
     """An order that does not depend on that of the sweep: the paper's methods first, numbers by size."""
-    settings, regs = pool.settings, list(PAPER_K)
+    settings = pool.settings
+    regs = list(PAPER_K)
     rank = regs.index(settings["reg"]) if settings.get("reg") in regs else len(regs)
     place: list = [settings["data"], settings["model"] != "rbf", settings["model"], rank]
     for name in sorted(settings, key=setting_order):

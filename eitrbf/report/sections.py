@@ -51,7 +51,8 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
 
     def draw(self, name: str, figure: Figure) -> None:
-        png, pdf = io.BytesIO(), io.BytesIO()
+        png = io.BytesIO()
+        pdf = io.BytesIO()
         figure.savefig(png, format="png", dpi=160)
         figure.set_layout_engine("none")  # The first save settled the layout.
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

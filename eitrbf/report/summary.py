@@ -30,7 +30,8 @@ def _learnt_nothing(pool: Pool) -> bool:
 
 def sweep_summary(records: Sequence[Record]) -> str:
     pools = pool_runs(records)
-    simulated, tables = [pool for pool in pools if pool.levels], []
+    simulated = [pool for pool in pools if pool.levels]
+    tables = []
     # Presets score at different noise levels, and one table of them all would be mostly gaps.
     for alike in grouped(simulated, lambda pool: [pool.kind, pool.levels]):
         table = _narrowed(comparison(alike))

@@ -61,7 +61,8 @@ def cell(pool: Pool, values: BySeed, spreads: BySeed | None = None) -> Cell:
 
 def annotated(label: str, pool: Pool, pools: list[Pool]) -> str:
     """A pool's label with what a reader must know about its figures."""
-    seeds, remarks = len(pool.runs), []
+    seeds = len(pool.runs)
+    remarks = []
     if seeds and any(len(other.runs) > 1 for other in pools):
         remarks.append("1 seed" if seeds == 1 else f"{seeds} seeds")
     if seeds and pool.failures:

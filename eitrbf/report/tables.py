@@ -38,7 +38,9 @@ def _data_note(pools: list[Pool]) -> str:
 
 def paper_table(pools: list[Pool], metric: str, *, expect_all: bool = False) -> Table:
     """Table 1 or 2: test noise down, methods across. With `expect_all`, an absent method gets a column too."""
-    levels, names, notes = all_levels(pools), list(row_names(pools).values()), []
+    levels = all_levels(pools)
+    names = list(row_names(pools).values())
+    notes = []
     columns: dict[str, list[Cell]] = {}
     if one_for_each_method(pools):
         differing = {
@@ -76,10 +78,8 @@ def beside_paper(pools: list[Pool], metric: str) -> Table:
     for level in paper.LEVELS:
         rows.append([percent(level)])
         for pool in pools:
-            ours, theirs = (
-                estimate(pool.values(metric, level=level)),
-                paper.published(metric, pool.settings["reg"], level),
-            )
+            ours = estimate(pool.values(metric, level=level))
+            theirs = paper.published(metric, pool.settings["reg"], level)
             rows[-1].append(f"{number(ours.mean) if ours else cell(pool, {})} / {theirs:g}")
     differing = sorted({name for pool in pools for name in paper.departures(pool.settings)})
     notes = [f"These runs differ from the paper's in {', '.join(differing)}."] if differing else []

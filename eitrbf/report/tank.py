@@ -30,15 +30,18 @@ def save_animation(result: Reconstruction, file: BinaryIO) -> None:
     count = len(result.conductivity)
     shown = np.linspace(0, count - 1, min(count, MOST_ANIMATED_FRAMES)).round().astype(int)
     figure, image = _first_frame(result, result.conductivity[shown])
-    axes, canvas = image.axes, FigureCanvasAgg(figure)
+    axes = image.axes
+    canvas = FigureCanvasAgg(figure)
     # Matplotlib takes 20 ms to draw an image, so the disc's pixels are set here and the rest is drawn once.
     axes.set_title("", fontsize=10, y=1.0)
     canvas.draw()
-    background, box = canvas.copy_from_bbox(figure.bbox), image.get_window_extent()
+    background = canvas.copy_from_bbox(figure.bbox)
+    box = image.get_window_extent()
     triangles = rasterise(np.arange(result.conductivity.shape[1])[None], result.mesh, round(box.width))[0]
     rows, columns = np.nonzero(np.isfinite(triangles))
     triangles = triangles[rows, columns].astype(int)
-    rows, columns = rows + round(figure.bbox.height - box.y1), columns + round(box.x0)
+    rows = rows + round(figure.bbox.height - box.y1)
+    columns = columns + round(box.x0)
     pictures: list[Image.Image] = []
     for index in shown:
         canvas.restore_region(background)
@@ -61,10 +64,12 @@ def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
     )
     axes.set_axis_off()
     # Water is white. Each side has its own span, since resistors end at 0 and conductors do not end.
-    above, below = max(scaled_to.max() - 1, _LEAST_SPAN), max(1 - scaled_to.min(), _LEAST_SPAN)
+    above = max(scaled_to.max() - 1, _LEAST_SPAN)
+    below = max(1 - scaled_to.min(), _LEAST_SPAN)
     top = max(1 + above, 1 / max(1 - below, 0.25))
     bottom = 1 - max(below, min(above, 1))
-    pixels, scale = rasterise(result.conductivity[:1], result.mesh, _PIXELS)[0], TwoSlopeNorm(1, bottom, top)
+    pixels = rasterise(result.conductivity[:1], result.mesh, _PIXELS)[0]
+    scale = TwoSlopeNorm(1, bottom, top)
     image = axes.imshow(pixels, "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
     axes.add_patch(Circle((0, 0), 1.008, fill=False, edgecolor="0.4"))
     axes.plot(*(1.03 * result.electrodes.T), "o", color="0.25", markersize=3.5)

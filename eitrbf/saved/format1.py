@@ -19,6 +19,7 @@ def upgraded(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
 
         geometry = setup_geometry(Setup(**fields.pop("setup")), Cache())
         body = geometry.simulator, geometry.image_mesh, geometry.image_mesh
-        scaling, whitening = Scaling(fields.pop("normalize")), np.diag(1 / fields.pop("noise"))
+        scaling = Scaling(fields.pop("normalize"))
+        whitening = np.diag(1 / fields.pop("noise"))
         fields |= {"linearisation": Linearisation(*body, scaling, whitening), "gives_contrast": False}
     return fields

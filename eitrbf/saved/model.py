@@ -72,7 +72,8 @@ class SavedModel:
         """(M,) -> (E,), or (n, M) -> (n, E), for frames as the data set gives them. Voltages are normalised here
         if the model needs that. `missing`, of the same shape, marks the values that were filled in.
         """
-        array, values = finite_array(frames, "frames"), len(self.reference)
+        array = finite_array(frames, "frames")
+        values = len(self.reference)
         if array.shape[-1:] != (values,) or array.ndim > 2:
             raise InputError(
                 f"this model takes frames of shape ({values},) or (n, {values}), not {array.shape}"

@@ -75,7 +75,9 @@ def unpacked(content: bytes, most_bytes: int, trust_code: bool) -> OwnModel:
         if sum(member.file_size for member in archive.infolist()) > most_bytes:
             raise InputError(f"it unpacks to more than {most_bytes >> 30} GB")
         archive.extractall(folder)
-    loader, state, source = (folder / "loader.txt").read_text(), folder / "state", folder / "source"
+    loader = (folder / "loader.txt").read_text()
+    state = folder / "state"
+    source = folder / "source"
     state.mkdir(exist_ok=True)
     needed = _needed(loader, state)
     files = [path.relative_to(source) for path in source.rglob("*") if path.is_file()]

@@ -15,14 +15,17 @@ from eitrbf.experiment.record import Record
 from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.store import Store, store_errors
 
-KEY_TAG, COMMAND_TAG, PRESET_TAG = "eitrbf.key", "eitrbf.command", "eitrbf.experiment."
+KEY_TAG = "eitrbf.key"
+COMMAND_TAG = "eitrbf.command"
+PRESET_TAG = "eitrbf.experiment."
 REQUESTED_TAG = "eitrbf.requested"
 
 
 def search(store: Store, conditions: str = "") -> Iterator[Run]:
     """Newest first, page by page."""
     with store_errors(store.place):
-        experiments, token = store.experiments(), None
+        experiments = store.experiments()
+        token = None
         while experiments:
             page = store.client.search_runs(experiments, conditions, max_results=1000, page_token=token)
             yield from page

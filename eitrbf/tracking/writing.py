@@ -45,7 +45,8 @@ def finish_run(
     store: Store, record: Record, files: Mapping[str, bytes], pictures: Mapping[str, Image]
 ) -> None:
     """The status is set last, so a run that is cut off at any point never counts as finished."""
-    client, run_id = store.client, record.run_id
+    client = store.client
+    run_id = record.run_id
     with store_errors(store.place):
         converged = RunTag("eitrbf.converged", str(record.converged).lower())
         client.log_batch(run_id, _metrics(record), tags=[converged], synchronous=True)
@@ -92,7 +93,8 @@ def _metrics(record: Record) -> list[Metric]:
     points = [(name, value, 0) for name, value in record.facts.items()]
     headline = defaultdict(list)
     for row in record.scores:
-        split, level = row["split"], row["test_noise"]
+        split = row["split"]
+        level = row["test_noise"]
         for name, value in row.items():
             if name in ("split", "test_noise", "frames") or value is None:
                 continue

@@ -108,7 +108,8 @@ def check_empty_tank(reference: np.ndarray) -> None:
 
 def fit_electronics(reference: np.ndarray) -> Electronics:
     """The most probable electronics, given the frame (2356,) of the empty tank. NaN is left out."""
-    known, reference = np.isfinite(reference), np.nan_to_num(reference)
+    known = np.isfinite(reference)
+    reference = np.nan_to_num(reference)
     drives = np.where(CURRENTS[:, FAULTY], _TRUST_IN_FAULTY_DRIVES, 1)
     sound = np.outer(drives, np.where(SENSE[FAULTY], _TRUST_IN_FAULTY_PAIRS, 1)).ravel()
     trust = known * sound / _MISFIT

@@ -69,21 +69,25 @@ class ErrorModel:
             ]
         )
 
-    def covariance(self, change: np.ndarray, kept: np.ndarray) -> np.ndarray:
-        """Of the values that the mask `kept` picks, when objects change the resistances by `change`."""
-        flaws = self.flaws(change)[kept]
-        return self.drift[kept] @ self.drift[kept].T + (flaws @ flaws.T).toarray()
+    def covariance(self, changes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """Of the values that the mask `kept` picks, on average over changes of resistance (n, 528)."""
+        flaws = sparse.hstack([self.flaws(change) for change in changes], "csr")[kept]
+        return self.drift[kept] @ self.drift[kept].T + (flaws @ flaws.T).toarray() / len(changes)
 
     def flaws(self, change: np.ndarray) -> sparse.csr_array:
         """(528,) -> (2356, patterns)"""
-        electronics, resistance = self.electronics, self.electronics.tank.resistance
+        electronics = self.electronics
+        resistance = self.electronics.tank.resistance
         empty = electronics.potentials(resistance)
         signal = electronics.potentials(resistance + symmetric(change)) - empty
-        water, objects = electronics["scale"] * resistance, electronics["scale"] * symmetric(change)
+        water = electronics["scale"] * resistance
+        objects = electronics["scale"] * symmetric(change)
         load = signal[DRIVES, SOURCES, None]
         # 1 for a target as strong as the training targets.
         strength = np.hypot(_EMPTY_STRENGTH, (signal @ SENSE).std() / _TRAINING_SIGNAL)
-        ones, driven, faulty = np.ones_like(empty), np.abs(CURRENTS), np.eye(ELECTRODES)[FAULTY]
+        ones = np.ones_like(empty)
+        driven = np.abs(CURRENTS)
+        faulty = np.eye(ELECTRODES)[FAULTY]
         misreading = _DRIVEN_READING * driven + faulty * (_FAULTY_READING + _FAULTY_WHEN_DRIVEN * driven)
         common = signal.mean(axis=1, keepdims=True)
         current = strength * (_CURRENT + _FAULTY_CURRENT * driven[:, [FAULTY]])

@@ -44,8 +44,7 @@ class Whitener:
     @cached_property
     def error_covariance(self) -> np.ndarray:
         """(2356, 2356), for a typical target."""
-        everything = np.ones(VALUES, bool)
-        return np.mean([self.errors.covariance(change, everything) for change in self.typical], axis=0)
+        return self.errors.covariance(self.typical, np.ones(VALUES, bool))
 
     @cached_property
     def covariance(self) -> np.ndarray:
@@ -66,7 +65,7 @@ class Whitener:
         change = self.usual @ (weights @ self._signal[kept])
         gain = 1 + SCALE_DRIFT**2 * weights @ self.errors.by_scale[kept] / self.electronics["scale"][0]
 
-        root, directions = _directions(self.errors.covariance(change, kept), self._signal[kept])
+        root, directions = _directions(self.errors.covariance(change[None], kept), self._signal[kept])
         whitened = linalg.solve_triangular(root, difference, lower=True)
         values = directions.T @ whitened
         # What no object could cause shows whether this frame is noisier than expected.

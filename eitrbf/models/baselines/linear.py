@@ -39,7 +39,8 @@ class LinearBaseline(Method):
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
         images = self._training_images(X, y)[:_TUNING_FRAMES]
         linearisation = Linearisation.of(task)
-        reference, to_image = linearisation.homogeneous[0], linearisation.to_image.T
+        reference = linearisation.homogeneous[0]
+        to_image = linearisation.to_image.T
         changes = task.noisy(slice(_TUNING_FRAMES), generator(self.random_state, "tuning")) - reference
         least = np.inf
         for parameters, matrix in self._candidates(linearisation):
@@ -64,7 +65,8 @@ def _noser(linearisation: Linearisation) -> Candidates:
     for exponent in (0.5, 1.0):
         spread = jacobian / (jacobian**2).sum(axis=0) ** exponent
         values, vectors = np.linalg.eigh(spread @ jacobian.T)
-        analysis, synthesis = linearisation.whitening @ vectors, vectors.T @ spread
+        analysis = linearisation.whitening @ vectors
+        synthesis = vectors.T @ spread
         for weight in _WEIGHTS:
             matrix = analysis / (values + weight * values.mean()) @ synthesis
             yield {"weight": weight, "exponent": exponent}, matrix

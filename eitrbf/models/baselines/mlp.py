@@ -60,16 +60,19 @@ class MLP(Method):
         rng = generator(self.random_state, "mlp")
         if self.tuned_inputs:
             inputs = Inputs(task, defaults("model/rbf_tuned")["whitening"], read_noise=True, symmetry=True)
-            encoder, epoch = inputs.encoder, _moved_epoch(inputs, images, rng)
+            encoder = inputs.encoder
+            epoch = _moved_epoch(inputs, images, rng)
         else:
-            encoder, epoch = None, _plain_epoch(task, images, rng)
+            encoder = None
+            epoch = _plain_epoch(task, images, rng)
 
         sample, _ = epoch()
         mean = sample.mean(axis=0)
         # Encoded inputs keep their relative sizes, which are what the encoding is for.
         scale = np.sqrt(sample.var(axis=0).mean(keepdims=True)) if encoder else sample.std(axis=0)
         scale = np.where(scale > 0, scale, 1)
-        output_mean, output_scale = images.mean(axis=0), float(np.sqrt(images.var(axis=0).mean())) or 1.0
+        output_mean = images.mean(axis=0)
+        output_scale = float(np.sqrt(images.var(axis=0).mean())) or 1.0
         # A generator, since a plain seed would shuffle every epoch alike.
         shuffling = np.random.RandomState(rng.integers(2**32))
         network = MLPRegressor(

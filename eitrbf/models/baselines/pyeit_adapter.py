@@ -24,7 +24,8 @@ _GREIT_RADII = (0.04, 0.1)  # Of the desired point response, as a share of the b
 def pyeit_inverses(
     method: str, linearisation: Linearisation, weights: np.ndarray
 ) -> Iterator[tuple[dict[str, float], np.ndarray]]:
-    model, mesh = linearisation.model, linearisation.mesh
+    model = linearisation.model
+    mesh = linearisation.mesh
     jacobian = linearisation.homogeneous[1]
     if method == "bp":
         yield from _back_projections(model, mesh, linearisation.scaling.units)
@@ -82,7 +83,9 @@ def pyeit_mesh(mesh: Mesh, model: ForwardModel) -> PyEITMesh:
 
 def pyeit_protocol(protocol: Protocol) -> PyEITProtocol:
     """Each drive as (source, sink), and each value as (plus, minus)."""
-    currents, sense, drives = protocol.currents.T, protocol.sense, protocol.currents.shape[1]
+    currents = protocol.currents.T
+    sense = protocol.sense
+    drives = protocol.currents.shape[1]
     in_pairs = all((np.count_nonzero(rows, axis=1) == 2).all() for rows in (currents, sense))
     if not in_pairs or not np.array_equal(protocol.drive, np.arange(drives).repeat(len(sense) // drives)):
         raise InputError("back-projection needs pairs of electrodes, with equally many values for each drive")

@@ -63,7 +63,8 @@ class TotalVariationInverse:
         return terms, self.weight * np.append(mesh.edge_lengths(mesh.interior_edges), _ANCHOR * mesh.areas)
 
     def _solve(self, frame: np.ndarray) -> np.ndarray:
-        linearisation, (terms, sizes) = self.linearisation, self._penalty
+        linearisation = self.linearisation
+        (terms, sizes) = self._penalty
         scale = np.sqrt(len(frame))
         log = np.zeros(terms.shape[1])
         for iteration in range(self.iterations):
@@ -96,7 +97,8 @@ class TotalVariation(Method):
         images = self._training_images(X, y)[:_TUNING_FRAMES]
         frames = task.noisy(slice(_TUNING_FRAMES), generator(self.random_state, "tuning"))
         parts = Linearisation.of(task), task.quantity != "conductivity"
-        errors, inverses = {}, {}
+        errors = {}
+        inverses = {}
         best = _FIRST_WEIGHT
         # Downhill, until both neighbours of the best weight have been tried.
         while untried := [

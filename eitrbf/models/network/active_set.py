@@ -28,25 +28,32 @@ def solve_outputs(
 def _solve(
     gram: np.ndarray, c: np.ndarray, threshold: float, budget: float, w: np.ndarray, factor: np.ndarray
 ) -> None:
-    k, size = len(c), 0
-    support, sign, pull, goal = np.empty(k, np.int64), np.zeros(k), np.empty(k), np.empty(k)
+    k = len(c)
+    size = 0
+    support = np.empty(k, np.int64)
+    sign = np.zeros(k)
+    pull = np.empty(k)
+    goal = np.empty(k)
     for j in range(k):  # A warm start.
         if w[j] != 0:
             sign[j] = np.sign(w[j])
             support[size] = j
             _append(gram, factor, support, size)
             size += 1
-    batch, best = 1, np.inf
+    batch = 1
+    best = np.inf
     while budget > 0:
         # Walk towards the optimum on this support, dropping each weight that reaches zero.
         before = size
         while size:
             _optimum(factor, support, size, c, threshold, sign, goal)
-            step, leaving = 1.0, -1
+            step = 1.0
+            leaving = -1
             for i in range(size):
                 j = support[i]
                 if goal[i] * sign[j] <= 0 and (leaving < 0 or w[j] / (w[j] - goal[i]) <= step):
-                    step, leaving = (w[j] / (w[j] - goal[i]) if w[j] else 0.0), i
+                    step = w[j] / (w[j] - goal[i]) if w[j] else 0.0
+                    leaving = i
             for i in range(size):
                 w[support[i]] += step * (goal[i] - w[support[i]])
             budget -= size * size
@@ -74,16 +81,20 @@ def _solve(
 
         joined = 0
         for _ in range(batch):
-            j, strongest = -1, threshold * (1 + 1e-10)
+            j = -1
+            strongest = threshold * (1 + 1e-10)
             for other in range(k):
                 if abs(pull[other]) > strongest and sign[other] == 0:
-                    j, strongest = other, abs(pull[other])
+                    j = other
+                    strongest = abs(pull[other])
             if j < 0:
                 break
-            support[size], sign[j] = j, np.sign(pull[j])
+            support[size] = j
+            sign[j] = np.sign(pull[j])
             _append(gram, factor, support, size)
             budget -= k + size * size / 2
-            size, joined = size + 1, joined + 1
+            size = size + 1
+            joined = joined + 1
         if not joined:
             return
 
@@ -99,7 +110,8 @@ def _dot(factor: np.ndarray, row: int, vector: np.ndarray, length: int) -> float
 @fast_kernel
 def _append(gram: np.ndarray, factor: np.ndarray, support: np.ndarray, size: int) -> None:
     """Extend the factor by the row of support[size]."""
-    j, row = support[size], factor[size]
+    j = support[size]
+    row = factor[size]
     for i in range(size):
         row[i] = (gram[j, support[i]] - _dot(factor, i, row, i)) / factor[i, i]
     # A feature in the span of the others gets a tiny pivot: the long step that follows swaps it in.
@@ -117,8 +129,10 @@ def _remove(factor: np.ndarray, support: np.ndarray, size: int, place: int) -> N
         length = np.sqrt(factor[i, i] ** 2 + factor[i, i + 1] ** 2)
         cos, sin = factor[i, i] / length, factor[i, i + 1] / length
         for row in range(i, size - 1):
-            left, right = factor[row, i], factor[row, i + 1]
-            factor[row, i], factor[row, i + 1] = cos * left + sin * right, cos * right - sin * left
+            left = factor[row, i]
+            right = factor[row, i + 1]
+            factor[row, i] = cos * left + sin * right
+            factor[row, i + 1] = cos * right - sin * left
 
 
 @fast_kernel

@@ -27,7 +27,8 @@ def kmeans(samples: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     labels[seeds] = np.arange(k)  # No cluster is empty, even among equal samples.
     _hartigan(points, _means(points, labels, k), labels, shortlist.nearest)
     # The centres have moved far from their seeds, so each point's candidates are listed once more.
-    centres, shortlist = _means(points, labels, k), _Shortlist(points, k)
+    centres = _means(points, labels, k)
+    shortlist = _Shortlist(points, k)
     shortlist.add(centres)
     _hartigan(points, centres, labels, shortlist.nearest)
     return _means(samples, labels, k)
@@ -37,13 +38,15 @@ class _Shortlist:
     """The nearest centres to each point, nearest first, as centres are added."""
 
     def __init__(self, points: np.ndarray, k: int) -> None:
-        self.points, self.count = points, 0
+        self.points = points
+        self.count = 0
         self.norms = np.vecdot(points, points)
         self.nearest = np.zeros((len(points), min(k, _SHORTLIST)), np.int64)
         self.distances = np.full(self.nearest.shape, np.inf, np.float32)
 
     def add(self, centres: np.ndarray) -> None:
-        doubled, norms = -2 * centres.T, np.vecdot(centres, centres)
+        doubled = -2 * centres.T
+        norms = np.vecdot(centres, centres)
 
         def insert(rows: slice) -> None:
             distances = self.points[rows] @ doubled
@@ -87,11 +90,14 @@ def _insert(
         bar = distances[i, last] - point_norms[i]
         for j in range(products.shape[1]):
             if products[i, j] + centre_norms[j] < bar:
-                distance, place = products[i, j] + centre_norms[j] + point_norms[i], last
+                distance = products[i, j] + centre_norms[j] + point_norms[i]
+                place = last
                 while place > 0 and distances[i, place - 1] > distance:
-                    distances[i, place], nearest[i, place] = distances[i, place - 1], nearest[i, place - 1]
+                    distances[i, place] = distances[i, place - 1]
+                    nearest[i, place] = nearest[i, place - 1]
                     place -= 1
-                distances[i, place], nearest[i, place] = distance, first + j
+                distances[i, place] = distance
+                nearest[i, place] = first + j
                 bar = distances[i, last] - point_norms[i]
 
 
@@ -110,7 +116,8 @@ def _hartigan(points: np.ndarray, centres: np.ndarray, labels: np.ndarray, neare
     for label in labels:
         sizes[label] += 1
     for _ in range(_MOST_PASSES):
-        gained, inertia = 0.0, 0.0
+        gained = 0.0
+        inertia = 0.0
         for i in range(len(points)):
             home = best = labels[i]
             if sizes[home] == 1:
@@ -122,11 +129,13 @@ def _hartigan(points: np.ndarray, centres: np.ndarray, labels: np.ndarray, neare
                 if j != home:
                     cost = _squared_distance(points, i, centres, j) * sizes[j] / (sizes[j] + 1)
                     if cost < cheapest:
-                        best, cheapest = j, cost
+                        best = j
+                        cheapest = cost
             if best != home:
                 gained += saving - cheapest
                 labels[i], sizes[home], sizes[best] = best, sizes[home] - 1, sizes[best] + 1
-                out, into = np.float32(1 / sizes[home]), np.float32(1 / sizes[best])
+                out = np.float32(1 / sizes[home])
+                into = np.float32(1 / sizes[best])
                 for axis in range(points.shape[1]):
                     centres[home, axis] -= (points[i, axis] - centres[home, axis]) * out
                     centres[best, axis] += (points[i, axis] - centres[best, axis]) * into

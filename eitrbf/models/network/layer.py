@@ -60,7 +60,8 @@ class HiddenLayer:
         origin, matrix = self._exponent
         lifted = np.empty((len(inputs), len(matrix)), matrix.dtype)
         shifted = np.subtract(inputs, origin, out=lifted[:, :-2])
-        lifted[:, -2], lifted[:, -1] = np.vecdot(shifted, shifted), 1
+        lifted[:, -2] = np.vecdot(shifted, shifted)
+        lifted[:, -1] = 1
         return RADIAL_FUNCTIONS[self.radial](lifted @ matrix)
 
     def batches(self, inputs: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -104,6 +105,7 @@ class Network:
 
     def pruned(self) -> "Network":
         """The same function without the centres that no output uses."""
-        used, layer = self.weights.any(axis=1), self.layer
+        used = self.weights.any(axis=1)
+        layer = self.layer
         smaller = HiddenLayer(layer.centres[used], layer.widths[used], layer.radial)
         return Network(smaller, self.weights[used], self.intercept)

@@ -27,7 +27,9 @@ class Triangle:
 
     def ridge(self, lam: float) -> np.ndarray:
         """The W (k, outputs) that minimises ‖Y − ΦW‖² + λ‖W‖²; the smallest one if there are many."""
-        r, projected, k = self.r, self.projected, len(self.r)
+        r = self.r
+        projected = self.projected
+        k = len(self.r)
         if lam > 0:
             penalty = np.sqrt(lam) * np.eye(k, order="F")
             r, projected = _absorb(r.copy("F"), projected.copy("F"), penalty, np.zeros_like(projected), k)
@@ -53,9 +55,9 @@ def triangularise(batches: Batches, intercept: bool) -> Triangle:
     # LAPACK's panels are slow once they outgrow the cache.
     pieces = ((f[rows], t[rows]) for f, t in batches for rows in row_blocks(len(f), 2048))
     for features, targets in pieces:
-        # A first column of ones centres all the others; without an intercept it is left out below.
-        block = np.empty((len(features), intercept + features.shape[1]), order="F")
-        block[:, :intercept], block[:, intercept:] = 1, features
+        ones = 1 if intercept else 0  # A first column of ones centres all the others.
+        block = np.ones((len(features), ones + features.shape[1]), order="F")
+        block[:, ones:] = features
         if not r.size:
             r = np.zeros((block.shape[1],) * 2, order="F")
             projected = np.zeros((len(r), targets.shape[1]), order="F")

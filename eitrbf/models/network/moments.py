@@ -37,47 +37,52 @@ class Moments:
 class MomentSums:
     """Products are taken in the features' precision and summed in double precision."""
 
-    def __init__(self, intercept: bool) -> None:
-        self.intercept, self.count = intercept, 0
+    count = 0
 
     def add(self, features: np.ndarray, targets: np.ndarray) -> None:
-        """Features (rows, k), which are overwritten, and targets (rows, outputs)."""
+        """Features (rows, k) and targets (rows, outputs)."""
         if not self.count:
-            # Sums about a nearby point lose nothing to cancellation when the true means come off.
-            self.feature_shift = features.mean(axis=0) * self.intercept
-            self.target_shift = targets.mean(axis=0) * self.intercept
-            k, outputs = features.shape[1], targets.shape[1]
-            self.gram, self.cross = np.zeros((k, k)), np.zeros((k, outputs))
-            self.feature_sum, self.target_sum, self.squares = (
-                np.zeros(k),
-                np.zeros(outputs),
-                np.zeros(outputs),
-            )
-        features -= self.feature_shift
-        targets = (targets - self.target_shift).astype(features.dtype, copy=False)
+            k = features.shape[1]
+            outputs = targets.shape[1]
+            self.gram = np.zeros((k, k))
+            self.cross = np.zeros((k, outputs))
+            self.squares = np.zeros(outputs)
+        targets = targets.astype(features.dtype, copy=False)
         self.gram += features.T @ features
         self.cross += features.T @ targets
         self.squares += np.einsum("ij,ij->j", targets, targets)
-        self.feature_sum += features.sum(axis=0)
-        self.target_sum += targets.sum(axis=0)
         self.count += len(features)
 
     def moments(self) -> Moments:
-        features, targets = (
-            total * self.intercept / self.count for total in (self.feature_sum, self.target_sum)
-        )
-        return Moments(
-            self.gram - np.outer(self.feature_sum, features),
-            self.cross - np.outer(self.feature_sum, targets),
-            self.squares - self.target_sum * targets,
-            self.feature_shift + features,
-            self.target_shift + targets,
-            self.count,
-        )
+        """About zero."""
+        means = np.zeros(len(self.gram)), np.zeros(len(self.squares))
+        return Moments(self.gram.copy(), self.cross.copy(), self.squares.copy(), *means, self.count)
 
 
 def sum_moments(batches: Batches, intercept: bool) -> Moments:
-    sums = MomentSums(intercept)
+    """Overwrites the features."""
+    sums = MomentSums()
+    if not intercept:
+        for features, targets in batches:
+            sums.add(features, targets)
+        return sums.moments()
+    feature_sum = target_sum = np.zeros(1)
     for features, targets in batches:
+        if not sums.count:  # Sums about a nearby point lose nothing when the true means come off.
+            feature_shift = features.mean(axis=0)
+            target_shift = targets.mean(axis=0)
+        features -= feature_shift
+        targets = targets - target_shift
         sums.add(features, targets)
-    return sums.moments()
+        feature_sum = feature_sum + features.sum(axis=0)
+        target_sum = target_sum + targets.sum(axis=0)
+    feature_mean = feature_sum / sums.count
+    target_mean = target_sum / sums.count
+    return Moments(
+        sums.gram - np.outer(feature_sum, feature_mean),
+        sums.cross - np.outer(feature_sum, target_mean),
+        sums.squares - target_sum * target_mean,
+        feature_shift + feature_mean,
+        target_shift + target_mean,
+        sums.count,
+    )

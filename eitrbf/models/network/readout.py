@@ -18,6 +18,7 @@ _SAFE_MARGIN = 1e4
 _SEARCH_OUTPUTS = 100  # A search pays for each output, so it looks at no more, evenly spread.
 _LEAST_GAIN = 0.01  # The error is flat where a whole decade of λ lowers it by less than this share.
 _CLEAR_RISE = 1.03
+_STEPS_BEYOND = 4  # Two decades without a new least error show a shallow minimum.
 _LEARNT = 0.9  # The error is also flat before the weights wake up, above this share of its first value.
 
 # λ -> (λ₁, λ₂) of the loss ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖².
@@ -64,7 +65,8 @@ def fit_readout(
 
 
 def _network(layer: HiddenLayer, weights: np.ndarray, means: Moments | Triangle) -> Network:
-    intercept, dtype = means.target_mean - means.feature_mean @ weights, layer.centres.dtype
+    intercept = means.target_mean - means.feature_mean @ weights
+    dtype = layer.centres.dtype
     return Network(layer, np.ascontiguousarray(weights, dtype), intercept.astype(dtype))
 
 
@@ -78,8 +80,8 @@ def lambda_path(
     """The held-out MSE at each λ, and whether the search went far enough to pass the minimum.
 
     λ falls in half decades from one that leaves almost no weights. `held_out` has several copies of its
-    inputs. A Tikhonov search ends where the error has clearly risen, or where λ has sunk into rounding and
-    so equals no penalty. A sparse one ends where the error is flat, or where its fits become too slow.
+    inputs. The search ends past the minimum, or where λ has sunk into rounding and so equals no penalty. A
+    sparse one is cut short where its fits become too slow.
     """
     is_sparse = penalties(1.0)[0] > 0
     step = -(-training[1].shape[1] // _SEARCH_OUTPUTS)
@@ -102,18 +104,28 @@ def lambda_path(
             fit = elastic_net(moments, *penalties(lam), start=weights, work_share=1 / 3 / step)
             if errors and not fit.converged:
                 break
-            weights, is_tiny, is_last = fit.weights, False, lam < _SAFE_MARGIN * _EPSILON * top
+            weights = fit.weights
+            is_tiny = False
+            is_last = lam < _SAFE_MARGIN * _EPSILON * top
         else:
             reduced = fitted.reduced_for(lam)
-            weights, is_tiny = reduced.ridge(lam), reduced is not moments
+            weights = reduced.ridge(lam)
+            is_tiny = reduced is not moments
             is_last = is_tiny and lam <= max(fitted.triangle.rounding, _EPSILON) ** 2
         errors[lam] = _held_out_error(scored, weights, is_tiny)
-        so_far = list(errors.values())
-        has_risen = so_far[-1] > _CLEAR_RISE * min(so_far)
-        is_flat = len(so_far) > 5 and min(so_far) > (1 - _LEAST_GAIN) * min(so_far[:-2])
-        if is_last or (is_flat and (has_risen or (is_sparse and min(so_far) < _LEARNT * so_far[0]))):
+        if is_last or _is_past_minimum(list(errors.values()), is_sparse):
             return errors, True
     return errors, min(errors.values()) < list(errors.values())[-1]
+
+
+def _is_past_minimum(errors: list[float], is_sparse: bool) -> bool:
+    """Sparse fits grow dear, so for them it is enough that the error has stopped falling."""
+    least = min(errors)
+    if len(errors) <= 5 or least < (1 - _LEAST_GAIN) * min(errors[:-2]):
+        return False
+    has_risen = errors[-1] > _CLEAR_RISE * least
+    is_far_behind = least < min(errors[-_STEPS_BEYOND:]) and least < (1 - _LEAST_GAIN) * errors[0]
+    return has_risen or is_far_behind or (is_sparse and least < _LEARNT * errors[0])
 
 
 def _held_out_error(scored: _Samples, weights: np.ndarray, is_tiny: bool) -> float:

@@ -13,7 +13,9 @@ from eitrbf.physics.outlines import LOG_CONTRAST, Scene
 from eitrbf.physics.scattering import Scattering
 
 # Outlines are pushed back beyond this radius and within this gap, with this standard deviation.
-_WALL, _GAP, _GIVE = 0.94, 0.05, 0.01
+_WALL = 0.94
+_GAP = 0.05
+_GIVE = 0.01
 _MOST_STEPS = 40
 _SETTLED = 0.05  # Fall in cost, which is in nats, below which a fit stops.
 
@@ -37,14 +39,16 @@ class _Point:
     def __init__(
         self, tank: EmptyDisc, observation: Observation, scene: Scene, prior_centre: np.ndarray
     ) -> None:
-        self.scene, self._design = scene, observation.design
+        self.scene = scene
+        self._design = observation.design
         self._scattering = Scattering(tank, scene)
         self.spreads = SPREADS[scene.styles]
         self.deviations = ((scene.values - MEAN) / self.spreads).ravel() - prior_centre
         self.residual = observation.values - observation.design @ self._scattering.change
         # A misfit above the noise counts as more noise. Poor scenes then stay simple, and flaws of the
         # model cannot pay for objects that are not there.
-        count, misfit = len(self.residual), self.residual @ self.residual
+        count = len(self.residual)
+        misfit = self.residual @ self.residual
         self._variance = max(1, misfit / count)
         self._intrusions, self._intrusion_slopes = _intrusions(scene)
         squares = misfit / self._variance + self.deviations @ self.deviations + (self._intrusions**2).sum()
@@ -74,7 +78,8 @@ def fit_scene(
         if trial is None or not trial.cost < point.cost:
             damping = 5 * damping + 1
             continue
-        gain, point = point.cost - trial.cost, trial
+        gain = point.cost - trial.cost
+        point = trial
         jacobian, gradient, hessian = point.linearise()
         if gain < _SETTLED:
             break

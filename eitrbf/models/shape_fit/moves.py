@@ -18,7 +18,8 @@ _SITES = pixel_centres(24)[np.abs(pixel_centres(24)) < 0.85]
 
 def read_objects(chances: np.ndarray, threshold: float) -> Scene:
     """A disc for each of the largest regions where `chances` (2, side, side) pass `threshold`."""
-    points, found = pixel_centres(chances.shape[-1]), []
+    points = pixel_centres(chances.shape[-1])
+    found = []
     for label, chance in zip((PLASTIC, METAL), chances, strict=True):
         regions, count = ndimage.label((chance > threshold) & (np.abs(points) < 0.9))
         for region in range(1, count + 1):
@@ -44,12 +45,14 @@ class Moves:
     def __init__(
         self, tank: EmptyDisc, observation: Observation, chances: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self._chances, self._rng = chances, rng
+        self._chances = chances
+        self._rng = rng
         self._site_signals = observation.design @ tank.sensitivity(_SITES).T
 
     def propose(self, fit: Fit) -> Scene:
         """A scene that differs from the fitted one in one or two objects. It may need untangling."""
-        scene, rng = fit.scene, self._rng
+        scene = fit.scene
+        rng = self._rng
         if not len(scene):
             return self._wanted(fit)
         one, other = rng.permutation(len(scene))[[0, -1]]

@@ -40,7 +40,8 @@ class ShapeSearch:
                 f"shape_fit must be told which values were filled in: pass missing={frames.shape} booleans"
             )
         starts = to_pixels(self.start.predict(frames), self.mesh, _START_SIDE)
-        tank, tasks = self.whitener.electronics.tank, []
+        tank = self.whitener.electronics.tank
+        tasks = []
         for number, (frame, gaps, start) in enumerate(
             zip(frames, np.asarray(missing, bool), starts, strict=True)
         ):

@@ -26,7 +26,7 @@ from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
 from eitrbf.validation import Count, Positive
 
-_DEFAULT_K = 600
+_DEFAULT_K = {"rbf": 600, "linear": 500}  # By first stage.
 _HELD_OUT = 0.1
 _BLOCK = 400  # Phantoms at a time.
 _BATCH = 3200  # Rows of features at a time.
@@ -65,7 +65,10 @@ class TunedRBF(Method):
     def in_effect(self, samples: int, is_paper: bool = False) -> dict[str, Any]:
         if samples < 20:
             raise InputError(f"it needs 20 training samples or more, not {samples}")
-        filled = {"k": default_k(self.k, _DEFAULT_K, samples), "radial": self.radial or "matern"}
+        filled = {
+            "k": default_k(self.k, _DEFAULT_K[self.first_stage], samples),
+            "radial": self.radial or "matern",
+        }
         return self.get_params() | filled
 
     def bytes_needed(self, samples: int, outputs: int) -> float:
@@ -79,7 +82,8 @@ class TunedRBF(Method):
 
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
         images = self._training_images(X, y)
-        k, is_rbf = self.in_effect(len(images))["k"], self.first_stage == "rbf"
+        k = self.in_effect(len(images))["k"]
+        is_rbf = self.first_stage == "rbf"
         inputs = Inputs(task, self.whitening, self.read_noise, self.symmetry and is_rbf, shrink=is_rbf)
         count = inputs.turns
         if count == 1 and self.symmetry and task.geometry.is_disc:
@@ -90,7 +94,8 @@ class TunedRBF(Method):
 
         targets = sectors.codes if self.second_stage else sectors.cells
         first = self._rbf_stage(inputs, targets, k, rng) if is_rbf else _linear_stage(inputs, targets, rng)
-        second, level_weight = None, 0.0
+        second = None
+        level_weight = 0.0
         if self.second_stage:
             second, level_weight = self._second_stage(inputs, sectors, first, _SECOND_K * k, rng)
         limits = (float(images.min()), float(images.max())) if self.clip else None

@@ -23,7 +23,8 @@ class Inputs:
         self, task: Task, whitening: float, read_noise: bool, symmetry: bool, shrink: bool = True
     ) -> None:
         self.task = task
-        instrument, (signal, spare) = task.instrument, task.whitening
+        instrument = task.instrument
+        (signal, spare) = task.whitening
         unmoved = {Move(0.0): (np.arange(len(signal)), np.ones(len(signal)))}
         self._orders = task.geometry.symmetries if symmetry and task.geometry.symmetries else unmoved
         self.mirrors = sorted({move.mirror for move in self._orders})
@@ -42,7 +43,8 @@ class Inputs:
         variances, axes = np.linalg.eigh(signal.T @ scatter @ signal / len(self._orders))
         least = max(instrument.least_noise, self.levels[0])
         count = min(np.sum(variances > min(_WEAKEST * least**2, variances[-1] / 1e3)), _MOST_COMPONENTS)
-        variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+        variances = variances[::-1][:count]
+        axes = axes[:, ::-1][:, :count]
         analysis = signal @ axes
 
         typical = np.sqrt(np.mean(np.square(self.levels)) + instrument.least_noise**2)

@@ -25,7 +25,9 @@ class Sectors:
     """
 
     def __init__(self, task: Task, images: np.ndarray, count: int, overlap: bool) -> None:
-        self._task, self._images, self.count = task, images, count
+        self._task = task
+        self._images = images
+        self.count = count
         mesh = task.geometry.image_mesh
         # In sectors, clockwise from the top. The nudge keeps rounding from splitting like triangles.
         place = np.arctan2(*mesh.centroids.T)[:, None] / (2 * np.pi) * count + 1e-9

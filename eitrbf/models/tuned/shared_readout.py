@@ -20,7 +20,8 @@ _SHARES = 10.0 ** np.array([-2, -4, -5, -6])  # λ, as a share of the mean of th
 
 class SharedReadout:
     def __init__(self, layer: HiddenLayer, turns: int) -> None:
-        self.layer, self.turns = layer, turns
+        self.layer = layer
+        self.turns = turns
         angles = 2 * np.pi * np.arange(turns) / turns
         waves = []
         for frequency in range(turns // 2 + 1):
@@ -31,7 +32,7 @@ class SharedReadout:
         self.waves = [
             (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32) for rows in waves
         ]
-        self.sums = [MomentSums(intercept=False) for _ in waves]
+        self.sums = [MomentSums() for _ in waves]
         self.means: tuple[np.ndarray, np.ndarray] | None = None
         self.before_held_out: list[Moments] = []
 
@@ -43,8 +44,10 @@ class SharedReadout:
         if self.means is None:  # Near enough: these wide functions can make up a small constant.
             self.means = self.layer(inputs).reshape(shape).mean(axis=(0, 1)), targets.mean(axis=(0, 1))
         feature_mean, target_mean = self.means
-        basis, edges = np.vstack(self.waves), np.cumsum([0, *map(len, self.waves)])
-        features, targets = np.empty(shape, self.layer.centres.dtype), basis @ (targets - target_mean)
+        basis = np.vstack(self.waves)
+        edges = np.cumsum([0, *map(len, self.waves)])
+        features = np.empty(shape, self.layer.centres.dtype)
+        targets = basis @ (targets - target_mean)
 
         def transform(rows: slice) -> None:
             block = self.layer.block(inputs[rows]).reshape(-1, *shape[1:])
@@ -66,12 +69,14 @@ class SharedReadout:
         pairs = [(part, total - part) for total, part in zip(whole, self.before_held_out, strict=True)]
         shares = [len(waves) / self.turns for waves in self.waves]
         scale = float(np.mean([np.diag(moments.gram).mean() for moments in whole])) or 1.0
-        best, least = 0.0, np.inf
+        best = 0.0
+        least = np.inf
         for lam in _SHARES * scale:
             error = np.dot(shares, [held.mean_squared_error(_safe_ridge(part, lam)) for part, held in pairs])
             if error >= least:
                 break
-            best, least = lam, error
+            best = lam
+            least = error
         feature_mean, target_mean = self.means
         weights = np.zeros((self.turns, len(feature_mean), self.turns, len(target_mean)), np.float32)
         for waves, moments in zip(self.waves, whole, strict=True):
