@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 from benchmarks.ktc2023 import write_holdout
 from eitrbf import ForwardModel, Protocol, ring_with_electrodes, simulate
-from eitrbf.cli.config import Composer, build_model, settings_of
+from eitrbf.cli.config import Composer, build_model
 from eitrbf.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -45,8 +45,7 @@ def configured():
     """Builds a model as `model=NAME` and further overrides would."""
 
     def build(name, *overrides):
-        config, _ = Composer().compose([f"model={name}", *overrides])
-        return build_model(settings_of(config)[0].model)
+        return build_model(Composer().settings([f"model={name}", *overrides]).model)
 
     return build
 

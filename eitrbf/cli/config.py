@@ -94,6 +94,9 @@ class Composer:
         paths = {f"{each.config_path}.yaml": self._config_dir / f"{each.config_path}.yaml" for each in used}
         return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 
+    def settings(self, overrides: Sequence[str]) -> Settings:
+        return settings_of(*self.compose(overrides))
+
     def compose(self, overrides: Sequence[str]) -> tuple[DictConfig, str]:
         """A job's config and its model's name.
 
@@ -135,15 +138,16 @@ def _unknown(key: str, values: dict[str, Any]) -> InputError:
     return InputError(f"{key} is not a setting. {hint}")
 
 
-def settings_of(config: DictConfig) -> tuple[Settings, dict[str, str]]:
-    """The settings, and the model's arguments that refer to others, as written."""
+def settings_of(config: DictConfig, model_name: str) -> Settings:
     with config_errors():
         values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if "experiment" in values:
         raise InputError("a preset's first line must be: # @package _global_")
-    settings = parse_settings(values)
-    unresolved = flat_items(OmegaConf.to_container(config.model))
-    return settings, {name: str(value) for name, value in unresolved if "${" in str(value)}
+    unresolved = (
+        flat_items(OmegaConf.to_container(config.model)) if isinstance(values.get("model"), dict) else ()
+    )
+    references = {name: str(value) for name, value in unresolved if "${" in str(value)}
+    return parse_settings(values | {"model_name": model_name, "references": references})
 
 
 def build_model(arguments: dict[str, Any]) -> Any:

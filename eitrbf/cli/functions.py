@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from eitrbf.cache import Cache
-from eitrbf.cli.config import Composer, build_model, refuse_ignored, settings_of
+from eitrbf.cli.config import Composer, build_model, refuse_ignored
 from eitrbf.cli.overrides import axes, combinations, parse
 from eitrbf.datasets import kind_module
 from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import data_bytes
 from eitrbf.experiment.job import plan_data
-from eitrbf.experiment.reconstruct import Recipe, Reconstruction, image_tank
+from eitrbf.experiment.reconstruct import Reconstruction, image_tank
 from eitrbf.experiment.settings import Settings
+from eitrbf.experiment.tank_models import Recipe
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.readers.files import Source, read_frames
 from eitrbf.readers.frames import Frames
@@ -40,7 +41,7 @@ def simulate(*overrides: str, config_dir: str | Path | None = None) -> Dataset:
     """The data set of a run with these overrides, such as simulate("data=smoke", "seed=1"), in memory."""
     if not all(isinstance(word, str) for word in overrides):
         raise InputError('each setting is a string of its own, as in simulate("data=smoke", "seed=1")')
-    settings, _ = _one_run(overrides, config_dir)
+    settings = _one_run(overrides, config_dir)
     refuse_ignored(axes(overrides), [settings.data])
     plan, _ = plan_data(settings.data)
     require_memory(2 * data_bytes(plan), f"a data set of {plan.train + sum(plan.tests.values()):,} phantoms")
@@ -91,19 +92,19 @@ def reconstruct(
 def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:
     if method == "predictions":
         raise InputError("predictions are scored by `run` alone, and can image no other frames")
-    settings, references = _one_run(["data=tank", f"model={method}", *words], config_dir)
+    settings = _one_run(["data=tank", f"model={method}", *words], config_dir)
     for key in (parse(word).key_or_group for word in words):
         if key not in _TANK_KEYS and not key.startswith("model."):
             raise InputError(f"{key} cannot be set here. Only {', '.join(_TANK_KEYS)} and model.* can")
-        if key in NetworkKeys.model_fields and f"${{{key}}}" not in str(references):
+        if key in NetworkKeys.model_fields and f"${{{key}}}" not in str(settings.references):
             raise InputError(f"{key} has no effect on {method}")
     return Recipe(
         " ".join([method, *words]), settings.model_copy(update={"runs_dir": str(runs_dir)}), build_model
     )
 
 
-def _one_run(words: Sequence[str], config_dir: str | Path | None) -> tuple[Settings, dict[str, str]]:
+def _one_run(words: Sequence[str], config_dir: str | Path | None) -> Settings:
     overrides, *others = combinations(axes(words))
     if others:
         raise InputError("this is no sweep, so give each setting one value")
-    return settings_of(Composer(Path(config_dir) if config_dir else None).compose(overrides)[0])
+    return Composer(Path(config_dir) if config_dir else None).settings(overrides)

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from omegaconf import OmegaConf
 
-    from eitrbf.cli.config import Composer, settings_of
+    from eitrbf.cli.config import Composer
     from eitrbf.cli.overrides import axes
     from eitrbf.cli.sweep import plan_sweep
 
@@ -59,9 +59,7 @@ def main(args: argparse.Namespace) -> int:
         print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
         return 0
     first = composer.applicable(first)
-    report = settings_of(composer.compose(first)[0])[
-        0
-    ].report  # A preset that includes others names it itself.
+    report = composer.settings(first).report  # A preset that includes others names it itself.
     master = composer.whole(first)
     if master.hydra.job.chdir or any(
         word.lstrip("+").startswith(("hydra/sweeper", "hydra.sweeper")) for word in first

@@ -1,15 +1,15 @@
 """Expands a command into jobs, and checks every one before the first starts."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
-from eitrbf.cli.config import Composer, build_model, refuse_ignored, settings_of
+from eitrbf.cli.config import Composer, build_model, refuse_ignored
 from eitrbf.cli.overrides import Axes, axes, combinations, parse
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import check_disk, check_memory
-from eitrbf.experiment.job import Job, flat_items, plan_job
+from eitrbf.experiment.job import Job, plan_job
 from eitrbf.experiment.record import NO_PRESET
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.progress import progress
@@ -37,60 +37,49 @@ class Sweep:
 def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], *, runs_here: bool) -> Sweep:
     """`prefix` starts a command that reproduces runs. `runs_here` is false for a cluster's jobs."""
     given = axes(words)
-    kept = [word for word in words if not parse(word).key_or_group.startswith(_INCIDENTAL)]
-    others = [word for word in kept if parse(word).key_or_group != "experiment"]
-    asked = [
-        request for preset in given.get("experiment", [""]) for request in _expand(composer, preset, given)
-    ]
-    requests = [(presets, composer.applicable(overrides)) for presets, overrides in asked]
+    asked = [each for preset in given.get("experiment", [""]) for each in _expand(composer, preset, given)]
+    lists = [composer.applicable(overrides) for _, overrides in asked]
     # A key that no job knows is a mistake, which composing with it names.
-    unknown = {word for _, words in asked for word in words} - {
-        word for _, words in requests for word in words
-    }
-    checked = []
-    for _, overrides in progress(requests, "Checking settings"):
-        config, model_name = composer.compose([*overrides, *sorted(unknown)])
-        settings, references = settings_of(config)
-        checked.append((settings, model_name, references))
-    refuse_ignored(given, [settings.data for settings, _, _ in checked])
+    unknown = set(chain(*(overrides for _, overrides in asked))) - set(chain(*lists))
+    jobs = _plan_jobs(composer, [[*overrides, *sorted(unknown)] for overrides in lists])
+    refuse_ignored(given, [job.settings.data for job in jobs])
 
-    command = shlex.join([*prefix, *kept])
+    others = [word for word in words if parse(word).key_or_group != "experiment"]
     entries: dict[tuple[str, str], Entry] = {}
-    used: set[str] = set()
-    refusals: dict[str, None] = {}
-    for (presets, overrides), (settings, model_name, references) in zip(requests, checked, strict=True):
-        try:
-            job = plan_job(settings, model_name, references)
-        except InputError as error:
-            refusals[str(error)] = None
-            continue
-        used |= _keys_used(job, references)
-        entry = entries.setdefault(
-            (job.settings.runs_dir, job.key), Entry(job, overrides, _command(prefix, overrides, presets))
-        )
-        commands = {name: shlex.join([*prefix, f"experiment={name}", *others]) for name in presets}
-        entry.presets |= commands or {NO_PRESET: command}
-    if refusals:
-        raise InputError("\n".join(list(refusals)[:_MOST_REFUSALS]))
+    for (presets, _), overrides, job in zip(asked, lists, jobs, strict=True):
+        alone = _command(prefix, [*overrides, "grids=[]"] if presets else overrides)
+        entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides, alone))
+        commands = {name: _command(prefix, [f"experiment={name}", *others]) for name in presets}
+        entry.presets |= commands or {NO_PRESET: _command(prefix, words)}
     for entry in entries.values():
         if runs_here:
             check_memory(entry.job)
         with logging_nowhere():
             build_model(entry.job.model)
     check_disk([entry.job for entry in entries.values()])
+    used = set().union(*(job.keys_used for job in jobs))
     unused = [key for key in given if key in (*NetworkKeys.model_fields, "noise") and key not in used]
     return Sweep(list(entries.values()), unused)
 
 
-def _command(prefix: Sequence[str], overrides: list[str], presets: tuple[str, ...]) -> str:
-    kept = [word for word in overrides if not parse(word).key_or_group.startswith((*_INCIDENTAL, "grids"))]
-    return shlex.join([*prefix, *kept, *(["grids=[]"] if presets else [])])
+def _plan_jobs(composer: Composer, lists: list[list[str]]) -> list[Job]:
+    """Names every pair of model and data set that cannot work, not only the first."""
+    composed = [composer.settings(each) for each in progress(lists, "Checking settings")]
+    jobs = []
+    refusals = []
+    for each in composed:
+        try:
+            jobs.append(plan_job(each))
+        except InputError as error:
+            refusals.append(str(error))
+    if refusals:
+        raise InputError("\n".join(list(dict.fromkeys(refusals))[:_MOST_REFUSALS]))
+    return jobs
 
 
-def _keys_used(job: Job, references: dict[str, str]) -> set[str]:
-    arguments = dict(flat_items(job.model))
-    reaching = " ".join(text for name, text in references.items() if name in arguments or not job.method)
-    return set(re.findall(r"\$\{(\w+)", reaching)) | ({"noise"} & set(job.in_effect))
+def _command(prefix: Sequence[str], words: Sequence[str]) -> str:
+    kept = [word for word in words if not parse(word).key_or_group.startswith(_INCIDENTAL)]
+    return shlex.join([*prefix, *dict.fromkeys(kept)])
 
 
 def _expand(

@@ -52,8 +52,7 @@ class Worker:
         request = replace(asked.record, requested=int(1000 * time.time()))
         try:
             make_importable(self.import_folders)
-            settings, references = settings_of(config)
-            job = plan_job(settings, hydra.runtime.choices.get("model", ""), references)
+            job = plan_job(settings_of(config, hydra.runtime.choices.get("model", "")))
             if job.key != asked.key:
                 raise InputError(
                     "the code, libraries or input files here differ from those the sweep began with"

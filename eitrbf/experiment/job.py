@@ -1,5 +1,6 @@
 """One run to be made: the settings that have an effect, and the key by which a repeat is known."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -35,6 +36,15 @@ class Job:
     def runs_dir(self) -> Path:
         return Path(self.settings.runs_dir).expanduser().absolute()
 
+    @property
+    def keys_used(self) -> set[str]:
+        """The main keys that reach the model."""
+        arguments = dict(flat_items(self.model))
+        written = [
+            text for name, text in self.settings.references.items() if name in arguments or not self.method
+        ]
+        return set(re.findall(r"\$\{(\w+)", " ".join(written))) | ({"noise"} & set(self.in_effect))
+
     def run(self, model: Any) -> "Result":
         from eitrbf.experiment.evaluate import evaluate
 
@@ -46,20 +56,19 @@ class Job:
         return replace(result, facts={"time/data": seconds, **result.facts})
 
 
-def plan_job(settings: Settings, model_name: str, references: Mapping[str, str]) -> Job:
-    """`references` holds the model's arguments that refer to other settings, as written."""
+def plan_job(settings: Settings) -> Job:
     data = settings.data
     plan, files = plan_data(data)
     plan = replace(plan, test_noise=plan.test_noise or settings.test_noise)
     try:
         model, method = _model_in_effect(settings.model, settings, plan)
     except InputError as error:
-        raise InputError(f"model={model_name} cannot run on data={data.label}: {error}") from error
+        raise InputError(f"model={settings.model_name} cannot run on data={data.label}: {error}") from error
 
-    in_effect: dict[str, Any] = {"model": model_name}
+    in_effect: dict[str, Any] = {"model": settings.model_name}
     for name, value in flat_items(model):
         # What follows the seed is kept as written, so that runs over seeds can be pooled.
-        written = references.get(name, "")
+        written = settings.references.get(name, "")
         if written != "${seed}":
             key = name if name in NetworkKeys.model_fields else f"model.{name}"
             in_effect[key] = written if "${seed}" in written else value

@@ -18,6 +18,8 @@ class Settings(Measuring, NetworkKeys):
 
     data: DataSettings
     model: dict[str, Any]
+    model_name: str  # Of its YAML file.
+    references: dict[str, str]  # The model's arguments that refer to other settings, as written.
     subset: Count | None
 
     runs_dir: Text

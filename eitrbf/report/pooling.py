@@ -57,6 +57,11 @@ class Pool:
         return self.settings.get("data.kind", "simulated")
 
     @property
+    def is_format_1(self) -> bool:
+        """Of measured data, whose runs then held several methods and kept no images."""
+        return not self.levels and "data.kind" not in self.settings
+
+    @property
     def test(self) -> dict[str, Any]:
         """The settings that decide what it was scored on. Only pools that share them can be ranked."""
         if not self.levels:  # The frames are those of the files, whatever is simulated to train on.

@@ -52,13 +52,16 @@ def measured_tables(pools: list[Pool]) -> list[Table]:
     if first is None:
         return []
     metrics = [name for name in first.runs[0].scores[-1] if name not in ("split", "test_noise")]
+    notes = [f"The frames are those of data.path={first.settings['data.path']}."]
+    if first.is_format_1 and "position_distance" in metrics:
+        notes.append("Release 0.1.0 kept the worst object's position distance, not the mean.")
 
     def table(what: str, columns: dict[str, tuple[str, str]]) -> Table:
         def cells(pool: Pool) -> list[Cell]:
             found = [estimate(pool.values(metric, split)) for metric, split in columns.values()]
             return [Figure(each, digits=4) if each else "" if pool.runs else "failed" for each in found]
 
-        return _ranked(pools, f"{what} on {first.settings['data']}", list(columns), cells, [])
+        return _ranked(pools, f"{what} on {first.settings['data']}", list(columns), cells, notes)
 
     by_case = [
         table(_heading(metric), {split.removeprefix("case_"): (metric, split) for split in first.splits})

@@ -147,11 +147,10 @@ def _add_measured(section: Section, pools: list[Pool], fetch: Fetch) -> None:
     found = rankings.measured_tables(pools)
     section.tables += found[:1]
     section.details += found[1:]
-    if "data.kind" in pools[0].settings:
+    if not pools[0].is_format_1:
         for ending, figure in image_grids(pools, "test", fetch).items():
-            section.draw(f"{pools[0].settings['data']}{ending}", figure)
+            section.draw(f"images_{pools[0].settings['data']}{ending}", figure)
         return
-    # A format 1 run kept pictures of all of its methods, and no images.
     for run in {run.run_id: run for pool in pools for run in pool.runs[:1]}.values():
         for name in run.pictures:
             if png := artifact(fetch, run, f"{name}.png"):

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from eitrbf import InputError, RBFRegressor, evaluate, load_model, simulate, skip_protocol
-from eitrbf.cli.config import Composer, settings_of
+from eitrbf.cli.config import Composer
 from eitrbf.cli.overrides import axes, combinations, parse
 from eitrbf.models.paper import NetworkKeys
 
@@ -87,9 +87,7 @@ _KEYS = st.sampled_from(
 @example(["tags={a:{b:1}}"])
 def test_any_words_give_settings_or_a_message(words):
     try:
-        found = [
-            settings_of(COMPOSER.compose(overrides)[0])[0].seed for overrides in combinations(axes(words))
-        ]
+        found = [COMPOSER.settings(overrides).seed for overrides in combinations(axes(words))]
     except InputError as error:
         assert str(error)
     else:
@@ -125,7 +123,7 @@ def test_a_tracking_server_that_is_down(eitrbf, monkeypatch):
 
 
 def test_the_yaml_files_and_the_python_defaults_agree():
-    settings, _ = settings_of(COMPOSER.compose([])[0])
+    settings = COMPOSER.settings([])
     assert (
         settings.model_dump(include=set(NetworkKeys.model_fields)).items()
         <= RBFRegressor().get_params().items()
