@@ -23,9 +23,7 @@ _libraries = cache(packages_distributions)
 
 @dataclass(frozen=True)
 class Code:
-    files: dict[
-        str, bytes
-    ]  # The user's own modules, by their paths below the folder that they are imported from.
+    files: dict[str, bytes]  # The user's own modules, by their paths as they are imported.
     libraries: list[str]  # The installed ones that those import, as "name==version".
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -123,9 +123,7 @@ class Composer:
 def _is_plain(word: str) -> bool:
     override = parse(word)
     key = override.get_key_element()
-    names_a_value = re.fullmatch(r"[a-z_]\w*(\.[a-z_]\w*)*", key, re.IGNORECASE) and not key.startswith(
-        "hydra."
-    )
+    names_a_value = re.fullmatch(r"(?!hydra\.)[a-z_]\w*(\.[a-z_]\w*)*", key, re.IGNORECASE)
     return bool(names_a_value) and key not in _GROUPS and not isinstance(override.value(), dict)
 
 
@@ -143,9 +141,7 @@ def settings_of(config: DictConfig, model_name: str) -> Settings:
         values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     if "experiment" in values:
         raise InputError("a preset's first line must be: # @package _global_")
-    unresolved = (
-        flat_items(OmegaConf.to_container(config.model)) if isinstance(values.get("model"), dict) else ()
-    )
+    unresolved = flat_items(cast(dict, OmegaConf.to_container(config)).get("model"))
     references = {name: str(value) for name, value in unresolved if "${" in str(value)}
     return parse_settings(values | {"model_name": model_name, "references": references})
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import StrictBool, StrictFloat
+
 from eitrbf.cache import Cache
 from eitrbf.cli.config import Composer, build_model, refuse_ignored
 from eitrbf.cli.overrides import axes, combinations, parse
@@ -32,9 +34,9 @@ _TANK_KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *N
 class _Options(Strict):
     method: str | None
     settings: list[str]
-    electrode_width: float | None
-    clockwise: bool | None
-    same_gain: bool
+    electrode_width: StrictFloat | None
+    clockwise: StrictBool | None
+    same_gain: StrictBool
 
 
 def simulate(*overrides: str, config_dir: str | Path | None = None) -> Dataset:
@@ -70,23 +72,21 @@ def reconstruct(
     same_gain: count a factor between frames and reference as a change of the water.
     """
     given = {name: value for name, value in locals().items() if name in _Options.model_fields}
-    options = validated(_Options, given)
+    validated(_Options, given)
     if model is not _NO_MODEL and not isinstance(model, SavedModel):
         raise InputError(
             f"model must come from eitrbf.load_model or eitrbf.evaluate, and not be {model!r:.40}"
         )
     if model is not _NO_MODEL and (method or settings):
         raise InputError("give either a method and its settings, or a fitted model")
-    chosen = (
-        _recipe(method or _DEFAULT_METHOD, settings, config_dir, runs_dir) if model is _NO_MODEL else model
-    )
+    chosen: Recipe | SavedModel = model
+    if model is _NO_MODEL:
+        chosen = _recipe(method or _DEFAULT_METHOD, settings, config_dir, runs_dir)
     frames, reference = (
         part if isinstance(part, Frames) else read_frames(part) for part in (frames, reference)
     )
     with logging_nowhere():  # There is no run for a user's model to log to.
-        return image_tank(
-            frames, reference, chosen, options.electrode_width, options.clockwise, options.same_gain
-        )
+        return image_tank(frames, reference, chosen, electrode_width, clockwise, same_gain)
 
 
 def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:

@@ -37,18 +37,11 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
         if not known:
             waiting.append(number)
     if done := len(records) - len(waiting):
-        print(
-            f"Skipping {done} of {len(records)} runs, finished before. force=true repeats them.",
-            file=sys.stderr,
-        )
+        print(f"Skipping {done} of {len(records)} runs, finished. force=true repeats them.", file=sys.stderr)
     if not waiting:
         return records
 
-    entries = sweep.entries
-    requests = [
-        Request(entries[number].job.key, records[number], _kept(entries[number], composer))
-        for number in waiting
-    ]
+    requests = [_with_files(sweep.entries[number], records[number], composer) for number in waiting]
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(composer.loader, Callbacks(master)),
         task_function=Worker(requests, composer.import_folders, os.getpid()),
@@ -75,12 +68,12 @@ def _request(entry: Entry, swept: list[str]) -> Record:
     )
 
 
-def _kept(entry: Entry, composer: Composer) -> dict[str, bytes]:
-    """What it takes to make this one run again. source/ serves as its --config-dir."""
+def _with_files(entry: Entry, record: Record, composer: Composer) -> Request:
+    """With what it takes to make this one run again. source/ serves as its --config-dir."""
     code = code_behind(modules_of(targets_of(entry.job.model)))
-    files = {
-        f"source/{path}": text for path, text in (code.files | composer.own_files(entry.overrides)).items()
-    }
+    sources = code.files | composer.own_files(entry.overrides)
+    files = {f"source/{path}": text for path, text in sources.items()}
     libraries = {*code.libraries, *(f"{name}=={number}" for name, number in library_versions().items())}
-    lines = {"command.txt": [entry.command], "requirements.txt": sorted(libraries)}
-    return files | {name: "".join(f"{line}\n" for line in each).encode() for name, each in lines.items()}
+    files["requirements.txt"] = "".join(f"{line}\n" for line in sorted(libraries)).encode()
+    files["command.txt"] = f"{entry.command}\n".encode(errors="replace")
+    return Request(entry.job.key, record, files)

@@ -60,16 +60,10 @@ class Worker:
             record = _run_once(job, request, asked.files)
         except Exception as error:
             record = replace(request, error=_describe(error))
-        outcome = (
-            f"FAILED: {record.error}"
-            if record.error
-            else f"{time.time() - request.requested / 1000:.1f} s, run {record.run_id}"
-        )
-        print(
-            f"[{hydra.job.num + 1}/{len(self.requests)}] {record.name}: {outcome}",
-            file=sys.stderr,
-            flush=True,
-        )
+        seconds = time.time() - request.requested / 1000
+        outcome = f"FAILED: {record.error}" if record.error else f"{seconds:.1f} s, run {record.run_id}"
+        place = f"{hydra.job.num + 1}/{len(self.requests)}"
+        print(f"[{place}] {record.name}: {outcome}", file=sys.stderr, flush=True)
         return record
 
 

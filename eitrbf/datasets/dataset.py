@@ -31,9 +31,7 @@ class Split:
     phantoms: np.ndarray = field(default_factory=_NOTHING)  # (n, inclusions, 7), see `phantoms/inclusions.py`
     frames: np.ndarray = field(default_factory=_NOTHING)  # (levels, n, M), as methods are to see them
     levels: tuple[float, ...] = (0.0,)  # The noise that was added to those frames.
-    missing: np.ndarray = field(
-        default_factory=_NOTHING
-    )  # (n, M): their values that were not measured, but filled in
+    missing: np.ndarray = field(default_factory=_NOTHING)  # (n, M): their values that were filled in
     cases: Sequence[str] = ()  # The name of each measured frame.
     # Scores the images (n, E) of measured frames. Without it, they are compared with `images`.
     judge: Callable[[np.ndarray], Scores] | None = None
@@ -104,9 +102,8 @@ class Dataset:
         """(n, M): the frames on which methods are fitted. With "auto" they take the test levels in turn."""
         measuring = self.with_noise(noise).measuring
         voltages = self.splits["train"].voltages
-        levels = np.resize(
-            measuring.test_noise if measuring.noise == "auto" else measuring.noise, len(voltages)
-        )
+        wanted = measuring.test_noise if measuring.noise == "auto" else measuring.noise
+        levels = np.resize(wanted, len(voltages))
         rng = generator(measuring.seed, "training noise")
         frames = np.empty_like(voltages)
         for rows in row_blocks(len(frames), BLOCK):

@@ -53,16 +53,12 @@ class _Case:
 
 
 def input_files(data: KtcData) -> list[Path]:
-    levels = files.find_files(data.folder, data.levels)
-    return sorted(
-        {path for each in levels for path in (each.reference, *each.targets.values(), *each.truths.values())}
-    )
+    return sorted({path for level in files.find_files(data.folder, data.levels) for path in level.paths})
 
 
 def plan(data: KtcData) -> DataPlan:
-    return DataPlan(
-        data.train, {"test": len(_read(data)[1])}, VALUES, 4 * data.image_rings**2, test_noise=(0.0,)
-    )
+    _, cases = _read(data)
+    return DataPlan(data.train, {"test": len(cases)}, VALUES, 4 * data.image_rings**2, test_noise=(0.0,))
 
 
 def load(data: KtcData, measuring: Measuring, cache: Cache) -> Dataset:
@@ -71,15 +67,12 @@ def load(data: KtcData, measuring: Measuring, cache: Cache) -> Dataset:
     geometry = _geometry(electronics, data.image_rings)
     mesh = geometry.image_mesh
     key = [electronics.settings.tolist(), data.train, data.image_rings, measuring.seed]
-    scenes = cache.arrays(
-        "ktc2023", key, partial(_scenes, electronics.tank, mesh, data.train, measuring.seed)
-    )
+    scenes = cache.arrays("ktc2023", key, lambda: _scenes(electronics.tank, mesh, data.train, measuring.seed))
     whitener = Whitener.of(electronics, scenes["changes"])
     units = float(np.linalg.norm(electronics.empty_frame)) if measuring.normalize else 1.0
     gaps = np.array([~level_mask(level, data.first_dropped - 1) for level in sorted(set(data.levels))])
-    instrument = KtcInstrument(
-        scaling=Scaling(False, geometry.reference, units), whitener=whitener, gaps=gaps
-    )
+    scaling = Scaling(reference=geometry.reference, units=units)
+    instrument = KtcInstrument(scaling=scaling, whitener=whitener, gaps=gaps)
 
     differences = np.array([case.difference for case in cases])
     missing = np.isnan(differences)
@@ -117,9 +110,8 @@ def _read(data: KtcData) -> tuple[np.ndarray, list[_Case]]:
         factor = reference[shared] @ references[0][shared] / (reference[shared] @ reference[shared])
         for number, path in found.targets.items():
             truth = files.read_truth(found.truths[number]) if found.truths else None
-            cases.append(
-                _Case(found.level, number, factor * files.read_difference(path, reference, kept), truth)
-            )
+            difference = factor * files.read_difference(path, reference, kept)
+            cases.append(_Case(found.level, number, difference, truth))
     return references[0], cases
 
 

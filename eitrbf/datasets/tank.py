@@ -84,14 +84,12 @@ class Tank:
     def dataset(self, measuring: Measuring, cache: Cache, **tests: Split) -> Dataset:
         splits = {"train": self.split("train", self.data.train, measuring.seed, cache), **tests}
         instrument = tank_instrument(self.geometry.reference, measuring.normalize)
-        return Dataset(
-            self.geometry, instrument, "contrast", splits, measuring, cache, self.setup.model_dump()
-        )
+        setup = self.setup.model_dump()
+        return Dataset(self.geometry, instrument, "contrast", splits, measuring, cache, setup)
 
     def split(self, name: str, size: int, seed: int, cache: Cache) -> Split:
-        return Split(
-            **cache.arrays("split", [self.key, name, size, seed], partial(self._blocks, name, size, seed))
-        )
+        build = partial(self._blocks, name, size, seed)
+        return Split(**cache.arrays("split", [self.key, name, size, seed], build))
 
     def filled(self, change: Change) -> np.ndarray:
         """(n, M): the measured changes, with each dead channel estimated from those that work."""
@@ -100,9 +98,8 @@ class Tank:
         voltages = self.split("train", _FILLING_PHANTOMS, 0, Cache()).voltages
         changes = tank_instrument(self.geometry.reference, normalize=False).scaling(voltages)
         filler = Filler(changes.T @ changes / len(changes))
-        return filler.fill(
-            change.values.copy(), ~change.alive, np.maximum(change.noise, _LEAST_FILLING_NOISE)
-        )
+        noise = np.maximum(change.noise, _LEAST_FILLING_NOISE)
+        return filler.fill(change.values.copy(), ~change.alive, noise)
 
     def _blocks(self, name: str, size: int, seed: int) -> Blocks:
         for rows in progress(row_blocks(size, _PHANTOMS_PER_TANK[name]), "Simulating tanks"):

@@ -36,9 +36,7 @@ def check_disk(jobs: Sequence[Job]) -> None:
             for job in jobs
             if job.runs_dir == folder and job.settings.data.kind != "file"
         }
-        cached = sum(
-            path.stat().st_size for path in folder.glob("cache/split-*[!t]/*.bin")
-        )  # No drafts: they may vanish.
-        require_disk(
-            max(0, sum(map(data_bytes, plans.values())) - cached) + _ONE_RUN, folder, "the simulated data"
-        )
+        whole = folder.glob("cache/split-*[!t]/*.bin")  # Not a ".draft", which another sweep may rename.
+        cached = sum(path.stat().st_size for path in whole)
+        needed = max(0, sum(map(data_bytes, plans.values())) - cached) + _ONE_RUN
+        require_disk(needed, folder, "the simulated data")

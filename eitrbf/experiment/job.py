@@ -85,9 +85,8 @@ def plan_job(settings: Settings) -> Job:
 
     code = digest([code_fingerprint(), source_fingerprint(targets_of(model))])
     # Files count by their contents, wherever they lie.
-    return Job(
-        settings, plan, model, method, in_effect, code, digest([in_effect | {"data.path": None}, model, code])
-    )
+    key = digest([in_effect | {"data.path": None}, model, code])
+    return Job(settings, plan, model, method, in_effect, code, key)
 
 
 def plan_data(data: DataSettings) -> tuple[DataPlan, str | None]:

@@ -111,9 +111,8 @@ def _with_gain(result: Reconstruction, same_gain: bool) -> Reconstruction:
 
 
 def _oriented(result: Reconstruction, clockwise: bool) -> Reconstruction:
-    note = (
-        f"Electrode 1 is at the top, and the numbers run {'clockwise' if clockwise else 'counter-clockwise'}"
-    )
+    direction = "clockwise" if clockwise else "counter-clockwise"
+    note = f"Electrode 1 is at the top, and the numbers run {direction}"
     mirror = np.array([1 if clockwise else -1, 1])
     mesh = Mesh(result.mesh.nodes * mirror, result.mesh.triangles[:, :: mirror[0]])
     return replace(result, mesh=mesh, electrodes=result.electrodes * mirror, notes=(*result.notes, note))

@@ -32,9 +32,8 @@ class Record:
     tags: dict[str, str] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
-        return json.dumps(
-            {"format": FORMAT, **{name: getattr(self, name) for name in _STORED}}, default=float
-        ).encode()
+        stored = {name: getattr(self, name) for name in _STORED}
+        return json.dumps({"format": FORMAT, **stored}, default=float).encode()
 
     @classmethod
     def from_bytes(cls, content: bytes, **from_store: Any) -> Self:

@@ -83,9 +83,8 @@ def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> 
     """(n, E), relative to the water: what the model sees when its own empty tank changes as the real one did."""
     voltages = carried_over(changes, model.reference)
     if model.quantity == "contrast":
-        return conductivity(
-            model.predict(tank_instrument(model.reference, model.normalize).scaling(voltages), missing)
-        )
+        frames = tank_instrument(model.reference, model.normalize).scaling(voltages)
+        return conductivity(model.predict(frames, missing))
     # A model of absolute frames has never met an empty tank, so what it sees there is taken off.
     images = model.predict(np.vstack([model.reference, voltages]))
     if model.normalize:  # The scale is lost, but most of an image is water.

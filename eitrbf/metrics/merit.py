@@ -16,9 +16,8 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 def dice(first: np.ndarray, second: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """2|A ∩ B| / (|A| + |B|) for masks (..., E), or for labels where 0 is the background."""
-    return _ratio(
-        2 * (((first == second) & (first != 0)) @ areas), (first != 0) @ areas + (second != 0) @ areas
-    )
+    shared = ((first == second) & (first != 0)) @ areas
+    return _ratio(2 * shared, (first != 0) @ areas + (second != 0) @ areas)
 
 
 def signed_quarter_set(changes: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ COLUMNS = ("x", "y", "a", "b", "angle", "sides", "conductivity")
 X, Y, A, B, ANGLE, SIDES, CONDUCTIVITY = range(len(COLUMNS))
 WallDistance = Callable[[np.ndarray], np.ndarray]
 _MOST_ATTEMPTS = 5000
+_SOLID = 0.85  # The strength |σ − 1| / (σ + 1) from which an object acts as metal or plastic does.
+_SOLID_SHARE = 0.7
 # In a tank: a share of the phantoms, how many objects they have, and the radii of those.
 _CROWDS = (
     (0.04, 1, (0.35, 0.58)),
@@ -111,8 +113,7 @@ def tank_phantoms(count: int, rng: np.random.Generator) -> np.ndarray:
         phantoms[rows, :objects] = shapes.reshape(-1, objects, len(COLUMNS))
     place(phantoms, rng, clearance=0.02)
     shape = phantoms.shape[:2]
-    strength = np.where(
-        rng.random(shape) < 0.7, rng.uniform(0.85, 0.99, shape), rng.uniform(0.02, 0.85, shape)
-    )
+    is_solid = rng.random(shape) < _SOLID_SHARE
+    strength = np.where(is_solid, rng.uniform(_SOLID, 0.99, shape), rng.uniform(0.02, _SOLID, shape))
     phantoms[..., CONDUCTIVITY] = ((1 + strength) / (1 - strength)) ** rng.choice([-1, 1], shape)
     return phantoms

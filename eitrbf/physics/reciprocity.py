@@ -24,9 +24,8 @@ class ReciprocalFit:
 
     def deviation(self, units: np.ndarray | float = 1.0) -> np.ndarray:
         """(n,): the standard deviation of independent errors that leave this residual. NaN if none can."""
-        return np.linalg.norm(self.residual * units, axis=1) / np.sqrt(
-            np.where(self.spare > 1, self.spare, np.nan)
-        )
+        freedom = np.where(self.spare > 1, self.spare, np.nan)
+        return np.linalg.norm(self.residual * units, axis=1) / np.sqrt(freedom)
 
 
 class Reciprocity:

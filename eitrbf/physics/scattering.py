@@ -61,9 +61,8 @@ class Scattering:
         if not len(self.scene):
             return np.zeros((0, len(self.change)))
         shape = (len(self.scene), POINTS, ELECTRODES)
-        potentials = linalg.lu_solve(self._factors, self._incident, trans=1, check_finite=False).reshape(
-            shape
-        )
+        potentials = linalg.lu_solve(self._factors, self._incident, trans=1, check_finite=False)
+        potentials = potentials.reshape(shape)
         charges = self._charges.reshape(shape)
         beta = self._beta[:, None, None]
         outward = (self.scene.outline_derivatives / self._normals[:, None]).real

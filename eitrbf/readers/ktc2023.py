@@ -37,6 +37,10 @@ class LevelFiles:
     targets: dict[int, Path]
     truths: dict[int, Path]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.reference, *self.targets.values(), *self.truths.values()]
+
 
 def find_files(folder: Path, levels: Sequence[int]) -> list[LevelFiles]:
     """In the training layout, all levels share the same files."""

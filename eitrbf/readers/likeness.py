@@ -48,9 +48,8 @@ def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
 def _signed_logs(
     frames: np.ndarray, expected: np.ndarray, typical: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    return np.arcsinh(in_phase(frames, expected) / typical), np.arcsinh(
-        expected / np.median(np.abs(expected))
-    )
+    ideal = np.arcsinh(expected / np.median(np.abs(expected)))
+    return np.arcsinh(in_phase(frames, expected) / typical), ideal
 
 
 @lru_cache(maxsize=256)

@@ -37,6 +37,10 @@ def _near_constant(name: str, pool: Pool, level: float, consequence: str) -> Fin
         yield Finding(f"{name} has {shown(share)} times the constant predictor's MSE: {consequence}")
 
 
+def _listed(what: str, by_reg: dict[str, BySeed]) -> Finding:
+    return Finding(f"{what}: " + ", ".join(f"{NAMES[reg]} {shown(values)}" for reg, values in by_reg.items()))
+
+
 def r2_picks_k(runs: Evidence, auto: bool) -> Findings:
     scores = {k: _r2(pool) for k, pool in runs.along("k", "none", 3).items()}
     best = max(scores, key=lambda k: fmean(scores[k].values()))
@@ -128,12 +132,8 @@ def fixed_width_hardly_matters(runs: Evidence, auto: bool) -> Findings:
             lambda *errors: max(errors) / min(errors),
             *(pool.values("mse", level=0.0) for pool in pools.values()),
         )
-        yield judge(
-            f"{NAMES[reg]}, b from {min(pools):g} to {max(pools):g}: highest MSE over lowest",
-            spread,
-            1.1,
-            1.25,
-        )
+        what = f"{NAMES[reg]}, b from {min(pools):g} to {max(pools):g}: highest MSE over lowest"
+        yield judge(what, spread, 1.1, 1.25)
 
 
 def helps_three_inclusions(runs: Evidence, auto: bool) -> Findings:
@@ -141,9 +141,7 @@ def helps_three_inclusions(runs: Evidence, auto: bool) -> Findings:
         reg: runs.one(reg, auto=auto, noise=0.04, levels=[0.05]).values("mse", "triple", 0.05)
         for reg in ("none", *_PENALTIES)
     }
-    yield Finding(
-        "MSE on three inclusions: " + ", ".join(f"{NAMES[reg]} {shown(errors[reg])}" for reg in errors)
-    )
+    yield _listed("MSE on three inclusions", errors)
     best = min(_PENALTIES, key=lambda reg: fmean(errors[reg].values()))
     yield judge(f"No penalty over the best one, {NAMES[best]}", ratio(errors["none"], errors[best]), 1.05, 1)
 
@@ -154,10 +152,7 @@ def sparse_most_robust(runs: Evidence, auto: bool) -> Findings:
         reg: ratio(pool.values("mse", level=0.1), pool.values("mse", level=0.0))
         for reg, pool in pools.items()
     }
-    yield Finding(
-        "Growth of MSE from 0% to 10% noise: "
-        + ", ".join(f"{NAMES[reg]} {shown(growth[reg])}" for reg in growth)
-    )
+    yield _listed("Growth of MSE from 0% to 10% noise", growth)
     lead = paired(
         lambda none, tikhonov, lasso, enet: min(none, tikhonov) / max(lasso, enet), *growth.values()
     )
@@ -175,10 +170,7 @@ def augmenting_is_best(runs: Evidence, auto: bool) -> Findings:
         errors[reg] = paired(
             lambda *each: fmean(each), *(pool.values("mse", level=level) for level in LEVELS)
         )
-    yield Finding(
-        "MSE averaged over 0% to 10% noise: "
-        + ", ".join(f"{NAMES[reg]} {shown(errors[reg])}" for reg in errors)
-    )
+    yield _listed("MSE averaged over 0% to 10% noise", errors)
     lead = paired(lambda *each: min(each[:-1]) / each[-1], *errors.values())
     yield judge("The best of the others over noise-augmented training", lead, 1.05, 1)
 
@@ -237,8 +229,8 @@ def verdicts(runs: Evidence) -> list[Verdict]:
             except NoRunsError:
                 findings = []
             each = {finding.verdict for finding in findings} - {None}
-            verdict = (
-                NOT_REPRODUCED if NOT_REPRODUCED in each else REPRODUCED if each == {REPRODUCED} else UNCLEAR
-            )
+            verdict = REPRODUCED if each == {REPRODUCED} else UNCLEAR
+            if NOT_REPRODUCED in each:
+                verdict = NOT_REPRODUCED
             found.append(Verdict(claim, "lam=auto" if auto else "default λ", verdict, findings))
     return found

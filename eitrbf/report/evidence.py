@@ -67,18 +67,9 @@ class Evidence:
     """The paper's networks on one data set: the paper's own if it is there, else the one with most runs."""
 
     def __init__(self, pools: Sequence[Pool]) -> None:
-        networks = [
-            pool
-            for pool in pools
-            if pool.runs
-            and pool.levels
-            and pool.kind == "simulated"
-            and paper.is_paper_network(pool.settings)
-        ]
-        alike = grouped(
-            networks,
-            lambda pool: {name: value for name, value in pool.settings.items() if name not in _CLAIMS_VARY},
-        )
+        simulated = [pool for pool in pools if pool.runs and pool.levels and pool.kind == "simulated"]
+        networks = [pool for pool in simulated if paper.is_paper_network(pool.settings)]
+        alike = grouped(networks, lambda pool: pool.settings | dict.fromkeys(_CLAIMS_VARY))
         self.pools = max(alike, key=lambda group: (not _departures(group[0]), len(group)), default=[])
 
     @property
@@ -93,9 +84,9 @@ class Evidence:
         Without `auto` λ is a default: the calibrated one, or "auto" away from the paper's own settings.
         """
         wanted = {"reg": reg, "width": "fixed", "b": 1, "noise": 0} | wanted
-        allowed: dict[str, Any] = (
-            {"lam": ["auto"]} if auto else {"lam": [PAPER_LAM.get(reg), "auto"], "lam2": [PAPER_LAM2, "half"]}
-        )
+        allowed: dict[str, Any] = {"lam": ["auto"]}
+        if not auto:
+            allowed = {"lam": [PAPER_LAM.get(reg), "auto"], "lam2": [PAPER_LAM2, "half"]}
         allowed |= {name: [value] for name, value in wanted.items() if value is not None}
         found = [
             pool
@@ -116,13 +107,8 @@ class Evidence:
 
         def distance(pool: Pool) -> tuple:
             is_auto = pool.settings.get("lam") == "auto"
-            return (
-                abs(math.log(pool.settings["k"] / usual)),
-                pool.is_outdated,
-                is_auto,
-                -len(pool.runs),
-                len(pool.levels),
-            )
+            from_usual = abs(math.log(pool.settings["k"] / usual))
+            return from_usual, pool.is_outdated, is_auto, -len(pool.runs), len(pool.levels)
 
         return min(found, key=distance)
 

@@ -69,10 +69,8 @@ def measured_tables(pools: list[Pool]) -> list[Table]:
     ]
     if len(metrics) == 1:
         return by_case
-    return [
-        table("Mean scores", {_heading(metric): (metric, first.splits[-1]) for metric in metrics}),
-        *by_case,
-    ]
+    means = {_heading(metric): (metric, first.splits[-1]) for metric in metrics}
+    return [table("Mean scores", means), *by_case]
 
 
 def _ranked(
@@ -94,10 +92,7 @@ def _ranked(
         header = ["Scored on", "Rank", *header]
         notes = [*notes, "Only rows that were scored on the same phantoms and noise are ranked together."]
     if any(pool.is_outdated for pool in pools):
-        notes = [
-            *notes,
-            "Rows from older code come last, unranked: their model has since run with other code.",
-        ]
+        notes = [*notes, "Rows from older code come last, unranked."]
     return Table(title, ["Method", *header], rows, [*notes, *interval_note(pools)])
 
 

@@ -99,9 +99,8 @@ def _main_split(section: Section) -> str:
 
 
 def _compares_models(pools: list[Pool]) -> bool:
-    return len({pool.settings["model"] for pool in pools}) > 1 or any(
-        pool.settings.get("data.shifted") for pool in pools
-    )
+    has_shifted = any(pool.settings.get("data.shifted") for pool in pools)
+    return has_shifted or len({pool.settings["model"] for pool in pools}) > 1
 
 
 def _add_tables(section: Section, pools: list[Pool]) -> None:

@@ -24,9 +24,8 @@ class Figure:
 
     @property
     def text(self) -> str:
-        return number(self.estimate.mean, self.digits) + (
-            "" if self.spread is None else f" ± {number(self.spread)}"
-        )
+        mean = number(self.estimate.mean, self.digits)
+        return mean if self.spread is None else f"{mean} ± {number(self.spread)}"
 
     @property
     def interval(self) -> str:

@@ -1,8 +1,8 @@
 """Fitted models as `.npz` files of plain arrays, with no pickle. docs/python-api.md gives the format.
 
-A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other
-classes in `_KINDS`, or it is a user's model, which `own.py` packs. The names in `_KINDS` and the names of those fields are the format: changing
-one needs a new FORMAT and a migration like `format1.py`.
+A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other classes in
+`_KINDS`. Or it is a user's model, which `own.py` packs. The names in `_KINDS` and the names of those fields are
+the format: changing one needs a new FORMAT and a migration like `format1.py`.
 """
 
 import json

@@ -52,11 +52,10 @@ def packed(model: OwnModel, most_bytes: int) -> bytes:
                 if path.is_file()
             }
     except Exception as error:  # The user's own code runs here.
-        advice = (
-            "Mend its save(folder) and load(folder)" if has_hooks else "Give it save(folder) and load(folder)"
-        )
+        advice = f"{'Mend its' if has_hooks else 'Give it'} save(folder) and load(folder)"
         raise InputError(
-            f"this {kind.__name__} cannot be saved ({type(error).__name__}: {str(error)[:200]}). {advice}: see docs/own-method.md"
+            f"this {kind.__name__} cannot be saved ({type(error).__name__}: {str(error)[:200]}). "
+            f"{advice}: see docs/own-method.md"
         ) from error
     if sum(map(len, files.values())) > most_bytes:
         raise InputError(f"this {kind.__name__} cannot be saved, as it takes more than {most_bytes >> 30} GB")
@@ -84,11 +83,8 @@ def unpacked(content: bytes, most_bytes: int, trust_code: bool) -> OwnModel:
     modules = {".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in files}
     is_here = all(_is_importable(path, (source / path).read_bytes()) for path in files)
     if not trust_code:
-        unknown = [
-            name
-            for name in needed
-            if not _is_safe(name, modules if is_here else set(), is_loader=bool(loader))
-        ]
+        own_modules = modules if is_here else set()
+        unknown = [name for name in needed if not _is_safe(name, own_modules, is_loader=bool(loader))]
         if unknown:
             raise InputError(
                 f"it would run the code of {', '.join(unknown[:10])}. If that is your own, unchanged, name its folder "
@@ -147,12 +143,9 @@ def _defined(name: str) -> Any:
 def _is_importable(path: Path, text: bytes) -> bool:
     """Whether the user's own folders hold that very module."""
     found = next((Path(folder, path).absolute() for folder in sys.path if Path(folder, path).is_file()), None)
-    return (
-        found is not None
-        and path.parts[0] != "eitrbf"
-        and not is_installed(found)
-        and found.read_bytes() == text
-    )
+    if found is None or path.parts[0] == "eitrbf" or is_installed(found):
+        return False
+    return found.read_bytes() == text
 
 
 @contextmanager

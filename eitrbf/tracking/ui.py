@@ -84,9 +84,8 @@ def serve(store: Store, listener: socket.socket, on_ready: Callable[[], None]) -
     import uvicorn
     from mlflow.server import constants
 
-    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = (
-        store.uri
-    )
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = store.uri
+    os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = store.uri
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (store.runs_dir / ARTIFACTS).as_uri()
     config = uvicorn.Config("mlflow.server.fastapi_app:app", log_level="warning", timeout_graceful_shutdown=2)
     config.load()

@@ -76,9 +76,8 @@ def relabel(store: Store, known: Record, request: Record, name: str | None) -> R
 
 
 def _labels(record: Record) -> dict[str, str]:
-    return record.tags | {
-        PRESET_TAG + _safe(name): text[:_LONGEST_VALUE] for name, text in record.presets.items()
-    }
+    presets = {PRESET_TAG + _safe(name): text[:_LONGEST_VALUE] for name, text in record.presets.items()}
+    return record.tags | presets
 
 
 def _close_abandoned(store: Store, key: str) -> None:

@@ -69,7 +69,13 @@ class Chatty(Linear):
         super().__init__(weight)
         mlflow.log_param("built_with", weight)
 """
-SOLVER = "import numpy as np\n\ndef solve(X, y, weight):\n    return np.linalg.solve(X.T @ X + weight * np.eye(X.shape[1]), X.T @ y)\n"
+SOLVER = """
+import numpy as np
+
+
+def solve(X, y, weight):
+    return np.linalg.solve(X.T @ X + weight * np.eye(X.shape[1]), X.T @ y)
+"""
 
 
 @pytest.fixture(scope="module")

@@ -104,6 +104,5 @@ def _intrusions(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     for row, (_, points) in enumerate(found):
         for body, at, deeper in points:
             slopes[row, body] = (scene.outline_derivatives[body, :, at] / deeper).real
-    return np.array([depth for depth, _ in found]) / _GIVE, slopes.reshape(
-        len(found), scene.values.size
-    ) / _GIVE
+    depths = np.array([depth for depth, _ in found])
+    return depths / _GIVE, slopes.reshape(len(found), scene.values.size) / _GIVE

@@ -117,9 +117,8 @@ class Moves:
         pair = np.argsort(np.abs(scene.centres - scene.centres[one]))[:2]
         areas = np.exp(2 * scene.values[pair, LOG_RADIUS])
         centre = np.average(scene.centres[pair], weights=areas)
-        return scene.without(*pair) + self._disc(
-            scene.labels[pair[areas.argmax()]], centre, np.sqrt(areas.sum())
-        )
+        merged = self._disc(scene.labels[pair[areas.argmax()]], centre, np.sqrt(areas.sum()))
+        return scene.without(*pair) + merged
 
     def _disc(self, label: int, centre: complex, radius: float) -> Scene:
         return disc(label, draw_style(self._rng), centre, radius)

@@ -63,9 +63,7 @@ def fit_shapes(
     """For one frame. Both the `start` and the result are pixels, with plastic at −1 and metal at 1."""
     chances = np.clip([-start, start], 0, 1)
     modes = find_modes(tank, observation, chances, first_fit(tank, observation, chances), fits, rng)
-    scenes = (
-        draw_scenes(tank, observation, modes, 1 + fits // _FITS_PER_DRAW, rng)
-        if average
-        else [modes[0].scene]
-    )
+    scenes = [modes[0].scene]
+    if average:
+        scenes = draw_scenes(tank, observation, modes, 1 + fits // _FITS_PER_DRAW, rng)
     return best_image(scenes, _FINAL_SIDE), float(np.sqrt(np.mean(modes[0].residual ** 2)))

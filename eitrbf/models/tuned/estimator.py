@@ -65,11 +65,8 @@ class TunedRBF(Method):
     def in_effect(self, samples: int, is_paper: bool = False) -> dict[str, Any]:
         if samples < 20:
             raise InputError(f"it needs 20 training samples or more, not {samples}")
-        filled = {
-            "k": default_k(self.k, _DEFAULT_K[self.first_stage], samples),
-            "radial": self.radial or "matern",
-        }
-        return self.get_params() | filled
+        k = default_k(self.k, _DEFAULT_K[self.first_stage], samples)
+        return self.get_params() | {"k": k, "radial": self.radial or "matern"}
 
     def bytes_needed(self, samples: int, outputs: int) -> float:
         # Three sets of Gram matrices over the frequencies, and a batch of features.

@@ -53,9 +53,8 @@ class TunedNetwork:
             if self.second is None:
                 cells = self.first.predict(inputs)
             else:
-                cells = self.second.predict(
-                    sector_inputs(self.first, inputs, self.sectors, self.level_weight)
-                )
+                codes = sector_inputs(self.first, inputs, self.sectors, self.level_weight)
+                cells = self.second.predict(codes)
             views = cells.reshape(len(inputs), self.sectors, -1)[:, self.sector, self.cell]
             images[rows] = np.einsum("nev,ev->ne", views, self.shares) / boost
         return images.clip(*self.limits, out=images) if self.limits else images

@@ -47,9 +47,8 @@ class Sectors:
         window = np.exp(-((KDTree(core).query(coarse.centroids)[0] / _REACH) ** 2) / 2)
         self._surroundings = coarse.corners[window > _FAINTEST_WINDOW]
         window = window[window > _FAINTEST_WINDOW]
-        sample = task.painter(images, loose_triangles(self._surroundings))(
-            np.arange(len(images))[:_MOST_SAMPLES]
-        )
+        painter = task.painter(images, loose_triangles(self._surroundings))
+        sample = painter(np.arange(min(len(images), _MOST_SAMPLES)))
         length = _CODE_LENGTH if count > 1 else _WHOLE_BODY_CODE_LENGTH
         axes = randomized_svd((sample - sample.mean(axis=0)) * window, length, random_state=0)[2]
         self._coding = (axes * window).T.astype(np.float32)

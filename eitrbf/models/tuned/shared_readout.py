@@ -80,11 +80,8 @@ class SharedReadout:
         feature_mean, target_mean = self.means
         weights = np.zeros((self.turns, len(feature_mean), self.turns, len(target_mean)), np.float32)
         for waves, moments in zip(self.waves, whole, strict=True):
-            block = (
-                _safe_ridge(moments, best)
-                .reshape(len(waves), len(feature_mean), len(waves), -1)
-                .astype(np.float32)
-            )
+            block = _safe_ridge(moments, best).astype(np.float32)
+            block = block.reshape(len(waves), len(feature_mean), len(waves), -1)
             weights += np.einsum("ag,akbp,bh->gkhp", waves, block, waves, optimize=True)
         matrix = weights.reshape(len(self.layer.centres), -1)
         intercept = np.tile(target_mean, self.turns) - np.tile(feature_mean, self.turns) @ matrix
