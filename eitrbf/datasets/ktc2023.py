@@ -16,7 +16,7 @@ from eitrbf.errors import InputError
 from eitrbf.instruments.instrument import Scaling
 from eitrbf.instruments.ktc2023.electronics import Electronics, check_empty_tank, fit_electronics, misfit
 from eitrbf.instruments.ktc2023.instrument import KtcInstrument
-from eitrbf.instruments.ktc2023.patterns import CURRENTS, SENSE, VALUES, level_mask
+from eitrbf.instruments.ktc2023.patterns import VALUES, level_mask
 from eitrbf.instruments.ktc2023.whitening import Whitener
 from eitrbf.metrics.ktc_score import ktc_score, segmentation, signed
 from eitrbf.metrics.tally import Row, Scores
@@ -26,7 +26,6 @@ from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.pixels import from_pixels, pixel_centres, to_pixels
-from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.rings import ring_mesh, ring_with_electrodes
 from eitrbf.physics.scattering import Scattering
 from eitrbf.readers import ktc2023 as files
@@ -124,15 +123,11 @@ def _electronics(reference: np.ndarray, cache: Cache) -> Electronics:
 
 
 def _geometry(electronics: Electronics, image_rings: int) -> Geometry:
-    drives = len(CURRENTS)
-    pairs = SENSE.shape[1]
-    sense = np.tile(SENSE.T, (drives, 1))
-    protocol = Protocol(CURRENTS.T * electronics["scale"], sense, np.arange(drives).repeat(pairs))
     width = electronics["width"][0]
     shifts = electronics["shifts"]
     body = ring_with_electrodes(_RINGS, ELECTRODES, width, _CONTACT_IMPEDANCE, clockwise=False, shifts=shifts)
     coarse = ring_mesh(min(COARSE_RINGS, image_rings))
-    return Geometry(ring_mesh(image_rings), coarse, ForwardModel(*body, protocol), is_disc=True)
+    return Geometry(ring_mesh(image_rings), coarse, ForwardModel(*body, electronics.protocol), is_disc=True)
 
 
 def _scenes(tank: EmptyDisc, mesh: Mesh, count: int, seed: int) -> Blocks:

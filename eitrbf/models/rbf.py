@@ -116,7 +116,10 @@ class RBFRegressor(Method):
             self.lam_path_, found_minimum = self._search(inputs, targets, chosen, task, seed)
             self.lam_ = self.diagnostics_["lam"] = min(self.lam_path_, key=self.lam_path_.__getitem__)
         layer = self._hidden_layer(inputs, chosen["k"], task, seed)
-        readout = fit_readout(layer, inputs, targets, *_penalties(chosen, self.lam_), self.intercept)
+        penalties = _penalties(chosen, self.lam_)
+        readout = fit_readout(
+            layer, (inputs, targets), penalties, self.intercept, chosen.get("lam") == "auto"
+        )
 
         self.centres_ = layer.centres
         self.widths_ = layer.widths

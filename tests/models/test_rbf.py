@@ -125,7 +125,7 @@ def test_the_search_for_lambda_goes_on_until_the_minimum_is_inside(paper_data):
 
 
 def test_a_search_that_is_cut_short_says_so(smoke, monkeypatch):
-    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 3e7)
+    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 1e7)
     with pytest.warns(ConvergenceWarning, match="a smaller λ"):
         model = RBFRegressor(reg="lasso").fit(smoke.training_frames(), smoke.splits["train"].images)
     assert not model.converged_

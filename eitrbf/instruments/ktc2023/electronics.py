@@ -13,6 +13,7 @@ from scipy.optimize import least_squares
 from eitrbf.errors import InputError
 from eitrbf.instruments.ktc2023.patterns import CURRENTS, SENSE, SINKS, SOURCES, VALUES
 from eitrbf.physics.empty_disc import ELECTRODES, PAIRS, EmptyDisc, empty_disc
+from eitrbf.physics.protocol import Protocol
 
 DRIVES = np.arange(len(CURRENTS))
 # Electrode 31 of the real tank misreads by a hundred times the noise whenever it drives.
@@ -67,6 +68,14 @@ class Electronics:
         """(..., 32, 32) -> (..., 2356)"""
         readings = (self.potentials(resistance) + self["sink"]) * self["gains"] + self["offsets"]
         return (readings @ SENSE).reshape(*resistance.shape[:-2], VALUES)
+
+    @property
+    def protocol(self) -> Protocol:
+        """The patterns with these currents and gains. It leaves out the small leaks, and what never changes."""
+        drive = DRIVES.repeat(SENSE.shape[1])
+        sense = np.tile(SENSE.T * self["gains"], (len(DRIVES), 1))
+        sense[np.arange(VALUES), SINKS[drive]] -= sense.sum(axis=1)  # Potentials are read against the sink.
+        return Protocol(CURRENTS.T * self["scale"] * self["currents"][SOURCES], sense, drive)
 
     @cached_property
     def empty_frame(self) -> np.ndarray:

@@ -12,6 +12,11 @@ from eitrbf.threads import for_blocks, row_blocks
 GAP_TOLERANCE = 1e-6  # As a share of the objective at W = 0.
 # Multiply-adds for all outputs together. Work, not time, so that every machine stops at the same point.
 WORK_LIMIT = 1.5e11
+_SHARING_OUTPUTS = 576  # Each further output brings its own share, so that finer images are fitted as well.
+
+
+def work_per_output(outputs: int) -> float:
+    return WORK_LIMIT / min(outputs, _SHARING_OUTPUTS)
 
 
 @dataclass(frozen=True)
@@ -23,14 +28,17 @@ class SparseFit:
 
 
 def elastic_net(
-    moments: Moments, lam1: float, lam2: float, start: np.ndarray | None = None, work_share: float = 1.0
+    moments: Moments, lam1: float, lam2: float, start: np.ndarray | None = None, work: float | None = None
 ) -> SparseFit:
-    """Minimise ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖², from W = `start` or zero. λ₁ must be positive."""
+    """Minimise ‖Y − ΦW‖² + λ₁ Σ|W_ij| + λ₂‖W‖², from W = `start` or zero. λ₁ must be positive.
+
+    `work` is each output's limit, if not the usual one.
+    """
     gram = moments.gram.copy()
     gram.flat[:: len(gram) + 1] += lam2
     cross = np.ascontiguousarray(moments.cross.T)
     weights = np.zeros_like(cross) if start is None else start.T.copy()
-    budget = work_share * WORK_LIMIT / len(cross)
+    budget = work or work_per_output(len(cross))
 
     def solve(cross: np.ndarray, weights: np.ndarray) -> None:
         for_blocks(

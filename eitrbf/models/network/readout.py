@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from eitrbf.models.network.elastic_net import elastic_net
+from eitrbf.models.network.elastic_net import elastic_net, work_per_output
 from eitrbf.models.network.layer import HiddenLayer, Network
 from eitrbf.models.network.least_squares import Batches, Triangle, triangularise
 from eitrbf.models.network.moments import Moments, sum_moments
@@ -18,6 +18,7 @@ _SAFE_MARGIN = 1e4
 _SEARCH_OUTPUTS = 100  # A search pays for each output, so it looks at no more, evenly spread.
 _LEAST_GAIN = 0.01  # The error is flat where a whole decade of λ lowers it by less than this share.
 _CLEAR_RISE = 1.03
+_WORK_AFTER_SEARCH = 8  # A fit from nothing must do what the search did over many steps.
 _STEPS_BEYOND = 4  # Two decades without a new least error show a shallow minimum.
 _LEARNT = 0.9  # The error is also flat before the weights wake up, above this share of its first value.
 
@@ -53,11 +54,17 @@ class _Samples:
 
 
 def fit_readout(
-    layer: HiddenLayer, inputs: np.ndarray, targets: np.ndarray, lam1: float, lam2: float, intercept: bool
+    layer: HiddenLayer,
+    training: tuple[np.ndarray, np.ndarray],
+    penalties: tuple[float, float],
+    intercept: bool,
+    after_search: bool = False,
 ) -> Readout:
-    samples = _Samples(lambda: layer.batches(inputs, targets), intercept)
+    lam1, lam2 = penalties
+    samples = _Samples(lambda: layer.batches(*training), intercept)
     if lam1:
-        fit = elastic_net(samples.moments, lam1, lam2)
+        work = work_per_output(training[1].shape[1]) * (_WORK_AFTER_SEARCH if after_search else 1)
+        fit = elastic_net(samples.moments, lam1, lam2, work=work)
         certificate = {"objective": fit.objective, "duality_gap": fit.duality_gap}
         return Readout(_network(layer, fit.weights, samples.moments), fit.converged, certificate)
     reduced = samples.reduced_for(lam2)
@@ -100,8 +107,7 @@ def lambda_path(
     for exponent in count(np.floor(np.log10(top)), -0.5):
         lam = float(f"{10**exponent:.0e}")
         if is_sparse:
-            # With a third of the usual work, so that the λ chosen is well within a full fit's reach.
-            fit = elastic_net(moments, *penalties(lam), start=weights, work_share=1 / 3 / step)
+            fit = elastic_net(moments, *penalties(lam), weights, work_per_output(training[1].shape[1]))
             if errors and not fit.converged:
                 break
             weights = fit.weights
@@ -115,17 +121,22 @@ def lambda_path(
         errors[lam] = _held_out_error(scored, weights, is_tiny)
         if is_last or _is_past_minimum(list(errors.values()), is_sparse):
             return errors, True
-    return errors, min(errors.values()) < list(errors.values())[-1]
+    so_far = list(errors.values())
+    return errors, min(so_far) < so_far[-1] or _is_flat(so_far)
+
+
+def _is_flat(errors: list[float]) -> bool:
+    return len(errors) > 5 and min(errors) > (1 - _LEAST_GAIN) * min(errors[:-2])
 
 
 def _is_past_minimum(errors: list[float], is_sparse: bool) -> bool:
-    """Sparse fits grow dear, so for them it is enough that the error has stopped falling."""
+    """Sparse fits grow dear, so for them the first rise is enough."""
     least = min(errors)
-    if len(errors) <= 5 or least < (1 - _LEAST_GAIN) * min(errors[:-2]):
-        return False
-    has_risen = errors[-1] > _CLEAR_RISE * least
+    has_risen = errors[-1] > _CLEAR_RISE * least or (
+        is_sparse and least < min(errors[-1], _LEARNT * errors[0])
+    )
     is_far_behind = least < min(errors[-_STEPS_BEYOND:]) and least < (1 - _LEAST_GAIN) * errors[0]
-    return has_risen or is_far_behind or (is_sparse and least < _LEARNT * errors[0])
+    return _is_flat(errors) and (has_risen or is_far_behind)
 
 
 def _held_out_error(scored: _Samples, weights: np.ndarray, is_tiny: bool) -> float:
