@@ -18,14 +18,44 @@ STORED = Path(__file__).parent / "stored"
 )
 def test_a_stored_model_gives_the_images_that_it_gave(path):
     answers = np.load(path.parents[1] / "answers.npz")
-    np.testing.assert_allclose(load_model(path).predict(answers["frames"]), answers[path.stem], atol=1e-3)
+    model = load_model(path, trust_code=path.stem == "own")
+    np.testing.assert_allclose(model.predict(answers["frames"]), answers[path.stem], atol=1e-3)
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
-def test_a_stored_run_exports(folder, tmp_path):
-    record = Record.from_bytes((folder / Record.FILE).read_bytes(), run_id="1", presets={"custom": ""})
-    write_report([record], lambda _, name: (folder / name).read_bytes(), tmp_path)
-    assert pd.read_csv(tmp_path / "results.csv").mse.tolist() == pytest.approx(
-        [row["mse"] for row in record.scores]
+def exported(out, *folders):
+    def fetch(run_id, name):
+        is_picture = name.endswith(".png")  # Those are not kept here.
+        return name.encode() if is_picture else (STORED / run_id / name).read_bytes()
+
+    records = [
+        Record.from_bytes((STORED / folder / Record.FILE).read_bytes(), run_id=folder, presets={"custom": ""})
+        for folder in folders
+    ]
+    write_report(records, fetch, out)
+    return pd.DataFrame([row for record in records for row in record.scores]), pd.read_csv(
+        out / "results.csv"
     )
-    assert (tmp_path / "figures/custom_images.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("folder", "picture"),
+    [
+        ("format1", "custom_images.png"),
+        ("format1/kit4", "custom_cases_format.png"),
+        ("format1/ktc2023", "custom_level7_format.png"),
+        ("format2/kit4", "custom_images_kit4.png"),
+    ],
+)
+def test_a_stored_run_exports(folder, picture, tmp_path):
+    stored, results = exported(tmp_path, folder)
+    metrics = stored.columns.drop(["split", "test_noise"])
+    np.testing.assert_allclose(results[metrics], stored[metrics])
+    assert (tmp_path / "figures" / picture).exists()
+
+
+def test_each_method_of_an_old_kit4_run_is_a_row_beside_simulated_runs(tmp_path):
+    stored, _ = exported(tmp_path, "format1/kit4", "format1")
+    dice = pd.read_csv(tmp_path / "kit4.csv").set_index("Method").Dice
+    overall = stored.query("split == 'all'").iloc[0]
+    assert (dice["ours of 0.1.0"], dice["bp of 0.1.0"]) == pytest.approx((overall.dice, overall.dice_bp))
+    assert "older code" not in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -130,7 +130,7 @@ def test_verdicts_follow_the_numbers():
 
 def test_variable_width_must_work_at_its_own_noise_to_fail_at_another():
     def widths(own_error, slope):
-        shared = {"levels": [0.04, 0.06], "extra": {"noise": 0.04}}
+        shared = {"levels": [0.04, 0.06], "extra": {"noise": 0.04}, "lam": "auto"}
         fixed = [run(4e-4, reg=reg, **shared) for reg in ("none", "tikhonov")]
         return fixed + [
             run(own_error, slope, reg=reg, width="variable", **shared) for reg in ("none", "tikhonov")
@@ -143,7 +143,7 @@ def test_variable_width_must_work_at_its_own_noise_to_fail_at_another():
 
 def test_the_scale_at_which_the_widths_score_alike_is_reported():
     records = [
-        run(reg=reg, r2=(0.9, r2), levels=[noise], extra={"noise": noise}, **width)
+        run(reg=reg, lam="auto", r2=(0.9, r2), levels=[noise], extra={"noise": noise}, **width)
         for width, r2 in [
             ({}, 0.8),
             *(({"width": "variable", "b": b}, r2) for b, r2 in {1: 0.2, 4: 0.67, 16: 0.79}.items()),
