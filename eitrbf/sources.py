@@ -65,9 +65,11 @@ def code_behind(modules: frozenset[str]) -> Code:
         if name in seen or package == "eitrbf" or package in sys.stdlib_module_names:
             continue
         seen.add(name)
-        if (root := _source(package)) and is_installed(root):
+        root = _source(package)  # A namespace package has none.
+        file = root if root and is_installed(root) else _source(name)
+        if file and is_installed(file):
             libraries |= {f"{library}=={version(library)}" for library in _libraries().get(package, [])}
-        elif file := _source(name):
+        elif file:
             depth = name.count(".") + (2 if file.stem == "__init__" else 1)
             files["/".join(file.parts[-depth:])] = file.read_bytes()
             waiting += _imported_names(file, name)
@@ -105,4 +107,4 @@ def _imported_names(file: Path, module: str) -> list[str]:
 
 def make_importable(folders: Iterable[str]) -> None:
     """Let `_target_` name modules in these folders."""
-    sys.path.extend(folder for folder in folders if folder not in sys.path)
+    sys.path.extend(folder for folder in folders if folder not in sys.path[1:])

@@ -1,11 +1,14 @@
 """The manual's examples. The pages on measured data have tests of their own."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from eitrbf import load_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +46,13 @@ def test_the_python_api_page(eitrbf):
 
 def test_your_own_method(eitrbf, own_files):
     for words in commands(ROOT / "docs/own-method.md"):
-        eitrbf(*words, *["data=smoke", "data.image_rings=6", "test_noise=[0.04]"] * (words[0] == "run"))
+        if "model.path=images.npz" in words:
+            runpy.run_path("elsewhere.py")
+        is_large = words[0] == "run" and "--config-dir" in words
+        eitrbf(*words, *(["data=smoke", "data.image_rings=6", "test_noise=[0.04]"] if is_large else []))
+    results = eitrbf.results().query("split == 'test'")
+    assert (results.mse < results.constant_mse).groupby(results.model).any().all()
+    assert load_model(results.query("model == 'nearest'").run_id.iloc[0]).mesh.areas.size == 144
     table = pd.read_csv("report/comparison.csv").set_index("Method")
     assert table.loc["pca_ridge (5 seeds)", "4% 95% high"] < table.loc["pca_ridge (5 seeds)", "Constant"]
     assert Path("smoke.mat").exists()
@@ -57,10 +66,7 @@ def test_every_sweep_in_the_manual_passes_the_checks(eitrbf, own_files, monkeypa
     Path("mine/experiment").mkdir()
     Path("mine/experiment/own.yaml").write_text(blocks(ROOT / "docs/settings.md", "yaml")[0])
     sweeps = [
-        words
-        for page in PAGES
-        for words in commands(page)
-        if words[0] == "run" and "data.path" not in str(words)
+        words for page in PAGES for words in commands(page) if words[0] == "run" and ".path" not in str(words)
     ]
     for words in [*sweeps, ["run", "--config-dir", "mine", "experiment=own"]]:
         assert "Interrupted" in eitrbf(*words, code=130)

@@ -26,7 +26,6 @@ from eitrbf.defaults import CONF
 from eitrbf.errors import InputError
 from eitrbf.experiment.job import flat_items
 from eitrbf.experiment.settings import Settings, parse_settings
-from eitrbf.sources import make_importable
 from eitrbf.validation import suggestion
 
 _GROUPS = ("data", "model", "experiment", "hydra/launcher")
@@ -35,7 +34,8 @@ _GROUPS = ("data", "model", "experiment", "hydra/launcher")
 class Composer:
     """Hydra's config loader on our `conf/`, and on a user's folder of further files."""
 
-    def __init__(self, config_dir: Path | None = None) -> None:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        config_dir = Path(folder).expanduser() if folder else None
         version.setbase("1.3")
         setup_globals()
         search_path = create_config_search_path(f"file://{CONF}")
@@ -44,8 +44,7 @@ class Composer:
                 raise InputError(f"--config-dir {config_dir} is not a folder")
             # Ahead of ours, so that a user's file is never passed over for one of the same name.
             search_path.prepend("user", f"file://{config_dir.resolve()}", SearchPathQuery(provider="main"))
-        self.import_folders = [str(folder.resolve()) for folder in (Path(), config_dir) if folder]
-        make_importable(self.import_folders)
+        self.import_folders = [str(each.resolve()) for each in (Path(), config_dir) if each]
         self._config_dir = config_dir
         self.loader = ConfigLoaderImpl(search_path)
         self._own_files = cache(self._read_own_files)

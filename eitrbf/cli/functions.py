@@ -1,6 +1,7 @@
 """`simulate` and `reconstruct`: the Python functions that take settings as the commands do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic import StrictBool, StrictFloat
 
 from eitrbf.cache import Cache
 from eitrbf.cli.config import Composer, build_model, refuse_ignored
-from eitrbf.cli.overrides import axes, combinations, parse
+from eitrbf.cli.overrides import axes, combinations
 from eitrbf.datasets import kind_module
 from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
@@ -22,6 +23,7 @@ from eitrbf.readers.files import Source, read_frames
 from eitrbf.readers.frames import Frames
 from eitrbf.resources import require_memory
 from eitrbf.saved.model import SavedModel
+from eitrbf.sources import make_importable
 from eitrbf.tracking.own_logs import logging_nowhere
 from eitrbf.validation import Strict, validated
 
@@ -37,13 +39,14 @@ class _Options(Strict):
     electrode_width: StrictFloat | None
     clockwise: StrictBool | None
     same_gain: StrictBool
+    trust_code: StrictBool
 
 
 def simulate(*overrides: str, config_dir: str | Path | None = None) -> Dataset:
     """The data set of a run with these overrides, such as simulate("data=smoke", "seed=1"), in memory."""
     if not all(isinstance(word, str) for word in overrides):
         raise InputError('each setting is a string of its own, as in simulate("data=smoke", "seed=1")')
-    settings = _one_run(overrides, config_dir)
+    settings = _one_run(Composer(config_dir), overrides)
     refuse_ignored(axes(overrides), [settings.data])
     plan, _ = plan_data(settings.data)
     require_memory(2 * data_bytes(plan), f"a data set of {plan.train + sum(plan.tests.values()):,} phantoms")
@@ -57,6 +60,7 @@ def reconstruct(
     method: str | None = None,
     settings: Sequence[str] = (),
     config_dir: str | Path | None = None,
+    trust_code: bool = False,
     model: SavedModel = _NO_MODEL,
     electrode_width: float | None = None,
     clockwise: bool | None = None,
@@ -67,6 +71,7 @@ def reconstruct(
 
     method: any name that `model=` takes, also from `config_dir`; None is rbf_quick. It is fitted once on
         simulated tanks, with `settings` such as ["reg=lasso"], and kept in `runs_dir`.
+    trust_code: as for `load_model`, when that fit is read back.
     model: a fitted model from `load_model` or `evaluate`, to use instead.
     electrode_width, clockwise: in degrees, and seen from above. None takes what the file tells.
     same_gain: count a factor between frames and reference as a change of the water.
@@ -82,6 +87,7 @@ def reconstruct(
     chosen: Recipe | SavedModel = model
     if model is _NO_MODEL:
         chosen = _recipe(method or _DEFAULT_METHOD, settings, config_dir, runs_dir)
+        chosen = replace(chosen, trust_code=trust_code)
     frames, reference = (
         part if isinstance(part, Frames) else read_frames(part) for part in (frames, reference)
     )
@@ -92,19 +98,17 @@ def reconstruct(
 def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:
     if method == "predictions":
         raise InputError("predictions are scored by `run` alone, and can image no other frames")
-    settings = _one_run(["data=tank", f"model={method}", *words], config_dir)
-    for key in (parse(word).key_or_group for word in words):
-        if key not in _TANK_KEYS and not key.startswith("model."):
+    composer = Composer(config_dir)
+    make_importable(composer.import_folders)
+    settings = _one_run(composer, ["data=tank", f"model={method}", *words])
+    for key in axes(words):
+        if key.lstrip("+") not in _TANK_KEYS and not key.lstrip("+").startswith("model."):
             raise InputError(f"{key} cannot be set here. Only {', '.join(_TANK_KEYS)} and model.* can")
-        if key in NetworkKeys.model_fields and f"${{{key}}}" not in str(settings.references):
-            raise InputError(f"{key} has no effect on {method}")
-    return Recipe(
-        " ".join([method, *words]), settings.model_copy(update={"runs_dir": str(runs_dir)}), build_model
-    )
+    return Recipe(settings.model_copy(update={"runs_dir": str(runs_dir)}), words, build_model)
 
 
-def _one_run(words: Sequence[str], config_dir: str | Path | None) -> Settings:
+def _one_run(composer: Composer, words: Sequence[str]) -> Settings:
     overrides, *others = combinations(axes(words))
     if others:
         raise InputError("this is no sweep, so give each setting one value")
-    return Composer(Path(config_dir) if config_dir else None).settings(overrides)
+    return composer.settings(overrides)

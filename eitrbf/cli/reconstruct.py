@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of it, such as reg=lasso")
     add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder with your own model/ and its code")
     add("--model", metavar="RUN_ID", help="in place of a method: a run's fitted model, or a model.npz")
-    add("--trust-code", action="store_true", help="let that model run the code that is stored with it")
+    add("--trust-code", action="store_true", help="let a fitted model run the code that is stored with it")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -67,14 +67,13 @@ def main(args: argparse.Namespace) -> int:
         fitted["model"] = load_model(
             args.model, args.runs_dir, config_dir=args.config_dir, trust_code=args.trust_code
         )
-    elif args.trust_code:
-        raise InputError("--trust-code is for a fitted --model")
     result = reconstruct(
         frames,
         reference,
         method=args.method,
         settings=args.set,
         config_dir=args.config_dir,
+        trust_code=args.trust_code,
         **fitted,
         electrode_width=args.electrode_width,
         clockwise=args.direction and args.direction == "clockwise",

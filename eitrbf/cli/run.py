@@ -50,6 +50,7 @@ def main(args: argparse.Namespace) -> int:
     from eitrbf.cli.config import Composer
     from eitrbf.cli.overrides import axes
     from eitrbf.cli.sweep import plan_sweep
+    from eitrbf.sources import make_importable
 
     composer = Composer(args.config_dir)
     first = [values[0] for values in axes(args.overrides).values()]
@@ -58,6 +59,7 @@ def main(args: argparse.Namespace) -> int:
         master = composer.whole(first)
         print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
         return 0
+    make_importable(composer.import_folders)
     first = composer.applicable(first)
     report = composer.settings(first).report  # A preset that includes others names it itself.
     master = composer.whole(first)

@@ -9,9 +9,8 @@ from eitrbf.cli.config import Composer, build_model, refuse_ignored
 from eitrbf.cli.overrides import Axes, axes, combinations, parse
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import check_disk, check_memory
-from eitrbf.experiment.job import Job, plan_job
+from eitrbf.experiment.job import Job, idle_keys, plan_job
 from eitrbf.experiment.record import NO_PRESET
-from eitrbf.models.paper import NetworkKeys
 from eitrbf.progress import progress
 from eitrbf.tracking.own_logs import logging_nowhere
 
@@ -57,9 +56,7 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
         with logging_nowhere():
             build_model(entry.job.model)
     check_disk([entry.job for entry in entries.values()])
-    used = set().union(*(job.keys_used for job in jobs))
-    unused = [key for key in given if key in (*NetworkKeys.model_fields, "noise") and key not in used]
-    return Sweep(list(entries.values()), unused)
+    return Sweep(list(entries.values()), idle_keys(given, jobs))
 
 
 def _plan_jobs(composer: Composer, lists: list[list[str]]) -> list[Job]:

@@ -62,7 +62,12 @@ class Dataset:
     is_paper: bool = False  # Whether the paper's own λ values were calibrated on this very training set.
     facts: dict[str, float] = field(default_factory=dict)
 
-    def with_noise(self, noise: float | str | None = None, test_noise: Sequence[float] | None = None) -> Self:
+    def with_settings(
+        self,
+        noise: float | str | None = None,
+        test_noise: Sequence[float] | None = None,
+        subset: int | None = None,
+    ) -> Self:
         """None keeps a setting as it is."""
         values = self.measuring.model_dump(include=set(Measuring.model_fields))
         if noise is not None:
@@ -71,6 +76,10 @@ class Dataset:
             if self.splits["test"].frames.size:
                 raise InputError("test_noise has no effect here, since the test frames are used as given")
             values["test_noise"] = np.asarray(test_noise).tolist()
+        if subset is not None:
+            if self.splits["test"].judge:
+                raise InputError("subset has no effect here, since every measured frame is scored")
+            values["subset"] = subset
         return replace(self, measuring=validated(Measuring, values))
 
     def levels(self, split: str) -> tuple[float, ...]:
@@ -87,20 +96,20 @@ class Dataset:
         for rows in row_blocks(min(split.size, count or split.size), BLOCK):
             if split.frames.size:
                 at_levels = iter(split.frames[:, rows].copy())
-            else:
-                at_levels = self.instrument.at_levels(split.voltages[rows], levels, rng)
+            else:  # A whole block, so that a frame's noise does not depend on `count`.
+                at_levels = self.instrument.at_levels(split.voltages[rows.start :][:BLOCK], levels, rng)
             for level, frames in zip(levels, at_levels, strict=True):
-                yield Block(name, rows, level, frames, split.missing[rows])
+                yield Block(name, rows, level, frames[: rows.stop - rows.start], split.missing[rows])
 
     def frames(self, split: str, noise: float = 0.0) -> np.ndarray:
         """(n, M): the frames on which methods are scored at that test noise."""
         is_given = noise in self.levels(split) and self.splits[split].frames.size
-        dataset = self if is_given else self.with_noise(test_noise=[noise])
+        dataset = self if is_given else self.with_settings(test_noise=[noise])
         return np.vstack([block.frames for block in dataset.blocks(split) if block.level == noise])
 
     def training_frames(self, noise: float | str | None = None) -> np.ndarray:
         """(n, M): the frames on which methods are fitted. With "auto" they take the test levels in turn."""
-        measuring = self.with_noise(noise).measuring
+        measuring = self.with_settings(noise).measuring
         voltages = self.splits["train"].voltages
         wanted = measuring.test_noise if measuring.noise == "auto" else measuring.noise
         levels = np.resize(wanted, len(voltages))

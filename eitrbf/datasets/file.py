@@ -30,7 +30,8 @@ def load(data: FileData, measuring: Measuring, cache: Cache) -> Dataset:
     mesh, splits = _read(data)
     # Where the frames have unit norm, a method's own noisy copies of them must have it too.
     unit_norm = bool(np.allclose(np.linalg.norm(splits["train"].voltages, axis=1), 1))
-    measuring = measuring.model_copy(update={"test_noise": splits["test"].levels, "normalize": unit_norm})
+    levels = tuple(sorted(splits["test"].levels))
+    measuring = measuring.model_copy(update={"test_noise": levels, "normalize": unit_norm})
     instrument = Instrument(measuring.noise_kind, Scaling(unit_norm))
     return Dataset(Geometry(mesh, mesh), instrument, "conductivity", splits, measuring, cache)
 
@@ -91,5 +92,4 @@ def _test_split(arrays: Arrays, name: str, levels: np.ndarray, train: Split) -> 
         phantoms = shaped_array(
             arrays, f"{name}_phantoms", phantoms=len(images), inclusions=None, columns=len(COLUMNS)
         )
-    order = np.argsort(levels)
-    return Split(images, phantoms=phantoms, frames=frames[order], levels=tuple(levels[order].tolist()))
+    return Split(images, phantoms=phantoms, frames=frames, levels=tuple(levels.tolist()))

@@ -12,7 +12,7 @@ from eitrbf.datasets import kind_module
 from eitrbf.defaults import defaults
 from eitrbf.errors import InputError
 from eitrbf.files import existing_file
-from eitrbf.validation import Positive, Strict, suggestion, validated
+from eitrbf.validation import Count, Positive, Strict, suggestion, validated
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -50,6 +50,7 @@ class Measuring(Strict):
     test_noise: NoiseLevels
     noise_kind: Literal["rms", "relative"]
     normalize: bool
+    subset: Count | None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from eitrbf.errors import InputError
 from eitrbf.experiment.examples import Examples
 from eitrbf.metrics.tally import Row, Scores, Tally
 from eitrbf.models.fitting import fit_predictor
+from eitrbf.models.nesting import innermost
 from eitrbf.models.own import checked_images, predict
 from eitrbf.models.predictions import Predictions
 from eitrbf.models.task import Task
@@ -69,27 +70,21 @@ def evaluate(
     test_noise: Sequence[float] | None = None,
     subset: int | None = None,
 ) -> Result:
-    """Fit a scikit-learn-style `model` and score it as a run does. None takes the data set's own noise."""
+    """Fit a scikit-learn-style `model` and score it as a run does. None takes the data set's own setting."""
     if isinstance(model, type) or not (hasattr(model, "fit") and isinstance(dataset, Dataset)):
         raise InputError(
             "evaluate takes a model with fit and predict, such as Ridge(), and a data set from simulate"
         )
-    if subset is not None and (
-        not isinstance(subset, int | np.integer) or subset < 1 or dataset.splits["test"].judge
-    ):
-        raise InputError(
-            f"subset={subset!r} must be a number of phantoms, and measured frames are all scored"
-        )
-    dataset = dataset.with_noise(noise, test_noise)
+    dataset = dataset.with_settings(noise, test_noise, subset)
     saved = None
     facts = {}
     if isinstance(model, Predictions):
-        scores = _score_given(model, dataset, subset)
+        scores = _score_given(model, dataset)
     else:
         saved, fit_seconds = fit(model, dataset)
-        scores, timings = _score_model(model, dataset, subset)
+        scores, timings = _score_model(model, dataset)
         facts = {"time/fit": fit_seconds, **timings}
-    diagnostics = getattr(model, "diagnostics_", {})
+    diagnostics = getattr(innermost(model), "diagnostics_", {})
     facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
     return Result(
         [row for each in scores.values() for row in each.rows],
@@ -97,13 +92,11 @@ def evaluate(
         Examples.of(dataset, {name: each for name, each in scores.items() if name != "train"}),
         {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()},
         saved,
-        bool(getattr(model, "converged_", True)),
+        bool(getattr(innermost(model), "converged_", True)),
     )
 
 
-def _score_model(
-    model: Any, dataset: Dataset, subset: int | None
-) -> tuple[dict[str, Scores], dict[str, float]]:
+def _score_model(model: Any, dataset: Dataset) -> tuple[dict[str, Scores], dict[str, float]]:
     start = time.perf_counter()
     timings = []
 
@@ -114,12 +107,12 @@ def _score_model(
         return checked_images(images, (len(block.frames), len(dataset.geometry.image_mesh.triangles)))
 
     splits = [name for name in dataset.splits if name != "train" or dataset.scores_train]
-    scores = {name: _score(images_of, dataset, name, subset) for name in splits}
+    scores = {name: _score(images_of, dataset, name) for name in splits}
     seconds, frames = np.sum(timings, axis=0)
     return scores, {"time/score": time.perf_counter() - start, "time/frame": seconds / frames}
 
 
-def _score_given(predictions: Predictions, dataset: Dataset, subset: int | None) -> dict[str, Scores]:
+def _score_given(predictions: Predictions, dataset: Dataset) -> dict[str, Scores]:
     tests = {name: split.size for name, split in dataset.splits.items() if name != "train"}
     levels = dataset.levels("test")
     given = predictions.images(tests, len(levels), len(dataset.geometry.image_mesh.triangles))
@@ -127,22 +120,20 @@ def _score_given(predictions: Predictions, dataset: Dataset, subset: int | None)
     def images_of(block: Block) -> np.ndarray:
         return given[block.split][levels.index(block.level), block.rows]
 
-    return {name: _score(images_of, dataset, name, subset) for name in given}
+    return {name: _score(images_of, dataset, name) for name in given}
 
 
-def _score(
-    images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str, subset: int | None
-) -> Scores:
+def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str) -> Scores:
     split = dataset.splits[name]
     if split.judge:
         return split.judge(np.vstack([images_of(block) for block in dataset.blocks(name)]))
-    truths = split.images[:subset]
+    truths = split.images[: dataset.measuring.subset]
     single = np.zeros(len(truths), bool)
     if split.phantoms.size:
         single = (split.phantoms[: len(truths), :, A] > 0).sum(axis=1) == 1
     tally = Tally(truths, single, dataset.geometry.image_mesh)
     steps = len(dataset.levels(name)) * -(-len(truths) // BLOCK)
-    for block in progress(dataset.blocks(name, subset), f"Scoring {name}", steps):
+    for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):
         tally.add(block.rows, block.level, images_of(block))
     return tally.scores(name, dataset.splits["train"].images.mean(axis=0, dtype=float))
 

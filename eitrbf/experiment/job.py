@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -52,7 +52,7 @@ class Job:
         start = time.perf_counter()
         dataset = kind_module(data.kind).load(data, self.settings, Cache(self.runs_dir / "cache"))
         seconds = time.perf_counter() - start
-        result = evaluate(model, dataset, subset=self.in_effect.get("subset"))
+        result = evaluate(model, dataset)
         return replace(result, facts={"time/data": seconds, **result.facts})
 
 
@@ -77,7 +77,7 @@ def plan_job(settings: Settings) -> Job:
     if method is None or method.takes_training_noise:
         in_effect["noise"] = settings.noise
     if not isinstance(data, MeasuredData):
-        in_effect["test_noise"] = list(plan.test_noise)
+        in_effect["test_noise"] = sorted(plan.test_noise)
     obeyed = {"noise_kind", "normalize", "seed"}
     if settings.subset and settings.subset < max(plan.train, *plan.tests.values()):
         obeyed.add("subset")
@@ -87,6 +87,12 @@ def plan_job(settings: Settings) -> Job:
     # Files count by their contents, wherever they lie.
     key = digest([in_effect | {"data.path": None}, model, code])
     return Job(settings, plan, model, method, in_effect, code, key)
+
+
+def idle_keys(keys: Iterable[str], jobs: Sequence[Job]) -> list[str]:
+    """Those of the models' main keys that none of the jobs takes notice of."""
+    used = set().union(*(job.keys_used for job in jobs))
+    return [key for key in keys if key in (*NetworkKeys.model_fields, "noise") and key not in used]
 
 
 def plan_data(data: DataSettings) -> tuple[DataPlan, str | None]:

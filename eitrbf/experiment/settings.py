@@ -8,7 +8,7 @@ from pydantic import Field
 from eitrbf.datasets.settings import DataSettings, Measuring, data_settings
 from eitrbf.errors import InputError
 from eitrbf.models.paper import NetworkKeys
-from eitrbf.validation import Count, validated
+from eitrbf.validation import validated
 
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -20,7 +20,6 @@ class Settings(Measuring, NetworkKeys):
     model: dict[str, Any]
     model_name: str  # Of its YAML file.
     references: dict[str, str]  # The model's arguments that refer to other settings, as written.
-    subset: Count | None
 
     runs_dir: Text
     force: bool

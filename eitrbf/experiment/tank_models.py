@@ -2,8 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,10 @@ import numpy as np
 from eitrbf.cache import Cache
 from eitrbf.datasets.tank import Tank
 from eitrbf.errors import InputError
-from eitrbf.experiment.job import plan_job, targets_of
+from eitrbf.experiment.job import idle_keys, plan_job, targets_of
 from eitrbf.experiment.settings import Settings
 from eitrbf.instruments.tank import carried_over, tank_instrument
+from eitrbf.models.paper import NetworkKeys
 from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS, conductivity
 from eitrbf.readers.frames import Frames
 from eitrbf.saved.model import SavedModel, load
@@ -26,25 +26,34 @@ from eitrbf.sources import source_fingerprint
 class Recipe:
     """A method that is yet to be fitted on simulated tanks."""
 
-    name: str
     settings: Settings
+    words: Sequence[str]  # Those of its settings that the user gave.
     build: Callable[[dict[str, Any]], Any]  # From `_target_` and its arguments to a model.
+    trust_code: bool = False
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.settings.model_name, *self.words])
 
 
 def fitted_model(recipe: Recipe, tank: Tank, noise: float) -> SavedModel:
     """From the cache, or fitted now and kept there. A method that reads the noise serves every level."""
     settings = recipe.settings.model_copy(update={"data": tank.data, "test_noise": (noise,)})
     cache = Cache(Path(settings.runs_dir).expanduser() / "cache")
-    shaping = settings.model_dump(include={"model", "seed", "noise", "normalize"})
+    shaping = settings.model_dump(include={"model", "seed", "noise", "normalize", *NetworkKeys.model_fields})
     key = [tank.key, tank.data.train, shaping, source_fingerprint(targets_of(settings.model))]
     for level in (None, noise):
         if arrays := cache.read("fit", [key, level]):
-            with suppress(InputError):  # It would run code that was not asked for.
-                return load(io.BytesIO(arrays["file"].tobytes()))
+            try:
+                return load(io.BytesIO(arrays["file"].tobytes()), "in the cache", recipe.trust_code)
+            except InputError as error:
+                print(f"note: {error}", file=sys.stderr)
 
     from eitrbf.experiment.evaluate import fit  # With scikit-learn, which takes a second to import.
 
     job = plan_job(settings)
+    if idle := idle_keys([word.partition("=")[0] for word in recipe.words], [job]):
+        raise InputError(f"{', '.join(idle)} has no effect on {settings.model_name}")
     print(f"Fitting {recipe.name} to simulated tanks like this one.", file=sys.stderr)
     model, _ = fit(recipe.build(job.model), tank.dataset(settings, cache))
     level = None if job.method and job.method.reads_noise else noise

@@ -13,6 +13,8 @@ from eitrbf.errors import InputError
 from eitrbf.instruments.instrument import Instrument, Whitening
 from eitrbf.models.task import Task
 
+_UNCHANGED = "the last step uses the physics of the frames, so no step may change them before it"
+
 
 class TaskPipeline(Pipeline):
     """The noisy frames that its last step makes pass through the steps before, as real ones will."""
@@ -42,7 +44,7 @@ class _Transformed(Instrument):
         return np.asarray(self.transform(self.inner.measure(*arguments, **named)))
 
     def whitening(self, *_: Any) -> Whitening:
-        raise InputError("this method uses the physics of the frames, so no step may change them before it")
+        raise InputError(_UNCHANGED)
 
 
 def task_taker(model: Any) -> Any:
@@ -52,6 +54,8 @@ def task_taker(model: Any) -> Any:
     parts = [part for part in _parts(model) if has_fit_parameter(part, "task")]
     if not parts:
         return None
+    if isinstance(model, Pipeline) and len(model) > 1 and getattr(model.steps[-1][1], "uses_physics", False):
+        raise InputError(_UNCHANGED)
     if isinstance(model, Pipeline) and task_taker(model.steps[-1][1]) is not None:
         return TaskPipeline(model.steps)  # They share the list of steps.
     if isinstance(model, BaseSearchCV):
@@ -65,6 +69,13 @@ def task_taker(model: Any) -> Any:
             "a Pipeline or a search can pass on. Write a class whose fit(X, y, task) hands it the task"
         )
     return None
+
+
+def innermost(model: Any) -> Any:
+    """The fitted estimator that makes the images, inside any pipelines and searches."""
+    if isinstance(model, Pipeline):
+        return innermost(model.steps[-1][1])
+    return innermost(model.best_estimator_) if isinstance(model, BaseSearchCV) else model
 
 
 def _parts(model: Any) -> Iterator[Any]:

@@ -113,7 +113,7 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
     latest_code = {}
     by_method = [each for record in records for each in record.by_method()]
     for record in sorted(by_method, key=lambda record: record.requested):
-        latest_code[record.settings["model"]] = record.code
+        latest_code[_model_of(record)] = record.code
         settings = {name: value for name, value in record.settings.items() if name != "seed"}
         alike[json.dumps(settings, sort_keys=True)].append(record)
     pools = []
@@ -127,9 +127,15 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
         for preset, command in sorted({item for record in group for item in record.presets.items()}):
             commands[preset].append(command)
         runs = [finished[seed] for seed in sorted(finished)]
-        is_outdated = group[-1].code != latest_code[group[-1].settings["model"]]
+        is_outdated = group[-1].code != latest_code[_model_of(group[-1])]
         pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands), is_outdated))
     return sorted(pools, key=_place)
+
+
+def _model_of(record: Record) -> tuple[str, ...]:
+    """Runs that share this have the same code, until that is edited or upgraded."""
+    targets = [value for name, value in record.settings.items() if name.endswith("_target_")]
+    return record.settings["model"], *sorted(targets)
 
 
 def grouped(pools: Iterable[Pool], key: Callable[[Pool], object]) -> list[list[Pool]]:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from importlib import import_module, invalidate_caches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,16 @@ from eitrbf.models.own import OwnModel
 from eitrbf.sources import code_behind, is_installed
 
 _SKOPS_FILE = "model.skops"
-# Their classes only hold numbers. Their functions, and any other library's classes, could do anything.
-_HARMLESS = ("sklearn.", "eitrbf.models.")
-_HARMLESS_TYPES = ("numpy.dtype", "collections.OrderedDict", "collections.defaultdict")
+# These only hold or compute numbers. Any other class or function could do anything.
+_HARMLESS_CLASSES = ("sklearn.", "eitrbf.models.")
+_HARMLESS_FUNCTIONS = ("sklearn.metrics.", "sklearn.feature_selection.")
+_HARMLESS_NAMES = (
+    "numpy.dtype",
+    "numpy.mean",
+    "numpy.median",
+    "collections.OrderedDict",
+    "collections.defaultdict",
+)
 _TOLERANCE = 1e-4  # Between the images of a model and of its saved copy, as a share of their size.
 
 
@@ -127,11 +135,12 @@ def _check_copy(model: OwnModel, copy: OwnModel) -> None:
 
 def _is_safe(name: str, own_modules: set[str], is_loader: bool) -> bool:
     module = name.rpartition(".")[0]
-    if module not in own_modules and (is_loader or not module.startswith(_HARMLESS)):
-        return name in _HARMLESS_TYPES and not is_loader
+    if module not in own_modules and (is_loader or not module.startswith(_HARMLESS_CLASSES)):
+        return name in _HARMLESS_NAMES and not is_loader
     with suppress(ImportError, AttributeError):
         found = _defined(name)  # It must not be something that the module only imports.
-        return found.__module__ == module and (module in own_modules or isinstance(found, type))
+        is_harmless = isinstance(found, type) or module.startswith(_HARMLESS_FUNCTIONS)
+        return found.__module__ == module and (module in own_modules or is_harmless)
     return False
 
 
@@ -141,11 +150,19 @@ def _defined(name: str) -> Any:
 
 
 def _is_importable(path: Path, text: bytes) -> bool:
-    """Whether the user's own folders hold that very module."""
-    found = next((Path(folder, path).absolute() for folder in sys.path if Path(folder, path).is_file()), None)
-    if found is None or path.parts[0] == "eitrbf" or is_installed(found):
+    """Whether Python would import that very text, from a folder that the user chose.
+
+    The working folder and the script's are not chosen: a model may have been sent there with its code.
+    """
+    package = path.with_suffix("").parts[0]
+    is_imported = package in sys.modules
+    spec = find_spec(package) if package.isidentifier() and package not in ("eitrbf", "__main__") else None
+    if spec is None or path.suffix != ".py":
         return False
-    return found.read_bytes() == text
+    root = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).absolute().parent
+    is_chosen = is_imported or root in [Path(folder).absolute() for folder in sys.path[1:] if folder]
+    file = root / path
+    return is_chosen and file.is_file() and not is_installed(file) and file.read_bytes() == text
 
 
 @contextmanager

@@ -41,8 +41,8 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
         yield
     finally:
         mlflow = sys.modules.get("mlflow")
-        while mlflow and mlflow.active_run():  # The next model must not log there.
-            mlflow.end_run("RUNNING")
+        while mlflow and (run := mlflow.active_run()):  # The next model must not log there.
+            mlflow.end_run("RUNNING" if run.info.run_id == variables.get("MLFLOW_RUN_ID") else "FINISHED")
         for name in ours:
             os.environ.pop(name, None)
         os.environ.update(before)

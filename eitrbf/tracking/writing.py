@@ -33,11 +33,6 @@ def start_run(store: Store, key: str, record: Record) -> Record:
         tags = {KEY_TAG: key, COMMAND_TAG: record.command[:_LONGEST_VALUE], "eitrbf.code": record.code}
         tags |= provenance() | _labels(record)
         run_id = client.create_run(store.experiment(), record.requested, tags, record.name[:250]).info.run_id
-        params = [
-            Param(_safe(name), setting_text(value)[:_LONGEST_VALUE])
-            for name, value in record.settings.items()
-        ]
-        client.log_batch(run_id, params=params, synchronous=True)
     return replace(record, run_id=run_id)
 
 
@@ -49,7 +44,12 @@ def finish_run(
     run_id = record.run_id
     with store_errors(store.place):
         converged = RunTag("eitrbf.converged", str(record.converged).lower())
-        client.log_batch(run_id, _metrics(record), tags=[converged], synchronous=True)
+        taken = client.get_run(run_id).data.params  # By the model itself, and they cannot be changed.
+        params = [
+            Param(_safe(f"eitrbf.{name}" if name in taken else name), setting_text(value)[:_LONGEST_VALUE])
+            for name, value in record.settings.items()
+        ]
+        client.log_batch(run_id, _metrics(record), params, tags=[converged], synchronous=True)
         with tempfile.TemporaryDirectory() as folder:
             for name, content in {**files, Record.FILE: record.to_bytes()}.items():
                 (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)

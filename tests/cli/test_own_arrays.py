@@ -120,3 +120,13 @@ def test_bad_predictions_are_named_before_any_work(eitrbf, contents, cause):
     np.savez("images.npz", **contents)
     assert cause in eitrbf("run", *TINY, "model=predictions", "model.path=images.npz", code=2)
     assert not Path("runs").exists()
+
+
+def test_predictions_follow_the_order_of_a_files_own_levels(eitrbf, arrays):
+    few = {name: arrays[name] for name in ENOUGH} | {"test_frames": arrays["test_frames"][[5, 0]]}
+    np.savez("set.npz", **few, test_noise=[0.1, 0])
+    np.savez("images.npz", test_images=[few["test_images"] + 1, few["test_images"]])
+    eitrbf(
+        "run", "data=file", "data.path=set.npz", "model=predictions", "model.path=images.npz", "report=out"
+    )
+    assert eitrbf.results().set_index("test_noise").mse.to_dict() == pytest.approx({0.1: 1, 0: 0})

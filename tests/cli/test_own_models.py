@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skops.io
+from sklearn.cluster import FeatureAgglomeration
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
@@ -30,6 +31,7 @@ from pathlib import Path
 
 import mlflow
 import numpy as np
+from mpl_toolkits import axes_grid1  # Installed, though its package has no file.
 
 from own_parts.solver import solve
 
@@ -67,7 +69,7 @@ class Forgetful(Hooked):
 class Chatty(Linear):
     def __init__(self, weight):
         super().__init__(weight)
-        mlflow.log_param("built_with", weight)
+        mlflow.log_params({"built_with": weight, "seed": "mine"})
 """
 SOLVER = """
 import numpy as np
@@ -114,6 +116,9 @@ def run(eitrbf):
         MLPRegressor(max_iter=2),
         TransformedTargetRegressor(Ridge(), transformer=StandardScaler()),
         GridSearchCV(make_pipeline(StandardScaler(), RBFRegressor()), {"rbfregressor__b": [10, 20]}, cv=2),
+        GridSearchCV(
+            make_pipeline(FeatureAgglomeration(20), Ridge()), {}, cv=2, scoring="neg_mean_squared_error"
+        ),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -136,6 +141,10 @@ def test_stored_code_runs_only_when_asked(eitrbf, run, tiny, name):
 
     forget_own_code()
     with pytest.raises(InputError, match=r"would run the code of own_model.*trust"):
+        error()
+    assert not Path("imported").exists()
+    sys.path.insert(0, str(Path("mine").absolute()))  # As for a script that was sent there with the model.
+    with pytest.raises(InputError, match="trust"):
         error()
     assert not Path("imported").exists()
     assert error(config_dir="mine") == pytest.approx(row.mse)
@@ -165,6 +174,25 @@ def test_a_file_cannot_name_any_function_it_likes(tiny, tmp_path, function):
             load_model(path)
 
 
+@pytest.mark.parametrize("decoy", ["shutil.csv", "shutil.py"])
+def test_a_file_beside_the_model_does_not_vouch_for_an_installed_module(tiny, tmp_path, monkeypatch, decoy):
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    (tmp_path / decoy).write_text("1")
+    evaluate(Ridge(), tiny).model.save(path := tmp_path / "model.npz")
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("state/model.skops", skops.io.dumps(FunctionTransformer(shutil.which)))
+        archive.writestr("loader.txt", "")
+        archive.writestr(f"source/{decoy}", "1")
+    np.savez(path, **dict(np.load(path)) | {"model.predictor": np.frombuffer(buffer.getvalue(), np.uint8)})
+    with pytest.raises(InputError, match="would run the code of"):
+        load_model(path)
+
+
+def test_two_classes_under_one_name_are_not_taken_for_older_code(eitrbf, run):
+    classes = "sklearn.linear_model.Ridge,sklearn.kernel_ridge.KernelRidge"
+    assert "older code" not in run("model=mean", f"model._target_={classes}")
+
+
 def test_a_model_that_cannot_be_kept_is_still_scored(eitrbf, run, tiny):
     assert "saved copy gives other images" in run("model=forgetful")
     with pytest.raises(InputError, match="model_not_saved"):
@@ -183,6 +211,7 @@ def test_what_a_model_logs_lands_in_its_own_run(eitrbf, run):
         assert (point.value, point.step) == (row["model.weight"], 3)
         logged = client.get_run(row["run_id"]).data.params
         assert logged.get("built_with") == (str(point.value) if row["model"] == "chatty" else None)
+        assert logged.get("eitrbf.seed", logged["seed"]) == "0"
     assert len(client.search_runs([each.experiment_id for each in client.search_experiments()])) == 4
     assert sorted(path.name for path in Path().iterdir()) == ["imported", "mine", "runs"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from eitrbf import simulate
+from eitrbf import evaluate, simulate
 from eitrbf.cache import Cache
 from eitrbf.datasets import simulated
 from eitrbf.datasets.settings import data_settings
@@ -105,3 +105,10 @@ def test_exported_files_hold_the_frames_that_runs_use(eitrbf, smoke):
         np.testing.assert_array_equal(file["train_images"], smoke.splits["train"].images)
     np.testing.assert_array_equal(matlab_file["triangles"], numpy_file["triangles"] + 1)
     assert ".npz or .mat" in eitrbf("dataset", "--out", "set.csv", code=2)
+
+
+def test_a_subset_has_the_frames_of_the_whole_split(configured):
+    dataset = simulate("data=tank", "data.train=100", "data.test=30", "subset=10")
+    whole, first = (next(dataset.blocks("test", count)).frames for count in (None, 10))
+    np.testing.assert_array_equal(first, whole[:10])
+    assert evaluate(configured("mean"), dataset).scores[0]["frames"] == 10

@@ -178,6 +178,7 @@ def test_mismatches_are_refused(lab, image, both, tmp_path):
         (both, lab.frame(), {"method": "shape_fit"}, "needs data=ktc2023"),
         (both, lab.frame(), {"method": "noser", "settings": ["reg=lasso"]}, "reg has no effect on noser"),
         (both, lab.frame(), {"settings": ["data.electrodes=8"]}, "cannot be set here"),
+        (both, lab.frame(), {"settings": ["noise=0.05"]}, "noise has no effect on rbf_quick"),
         (None, lab.frame(), {}, "path of a file"),
     ]:
         with pytest.raises(InputError, match=message):

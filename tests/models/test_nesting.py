@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.ensemble import BaggingRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -42,3 +43,13 @@ def test_a_task_that_cannot_arrive_is_refused(smoke, configured):
     with pytest.raises(InputError, match="no step may change them"):
         evaluate(make_pipeline(StandardScaler(), configured("noser")), smoke)
     assert errors(BaggingRegressor(RBFRegressor(lam=1e-4), 2), smoke)[0] < 1e-3
+
+
+def test_what_a_nested_network_reports_is_kept(smoke, monkeypatch):
+    monkeypatch.setattr("eitrbf.models.network.elastic_net.WORK_LIMIT", 1e7)
+    with pytest.warns(ConvergenceWarning):
+        result = evaluate(
+            GridSearchCV(make_pipeline(RBFRegressor(reg="lasso")), {}, cv=2), smoke, test_noise=[0]
+        )
+    assert not result.converged
+    assert result.facts["fit/lam"] > 0

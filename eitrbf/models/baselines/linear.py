@@ -30,6 +30,7 @@ class LinearBaseline(Method):
 
     method: Literal["noser", "jac", "greit", "bp"]
     random_state: int
+    uses_physics = True
 
     def check(self, data: DataSettings, plan: DataPlan) -> None:
         require_simulator(data)

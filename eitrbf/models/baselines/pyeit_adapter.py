@@ -34,7 +34,7 @@ def pyeit_inverses(
     unused = pyeit_protocol(skip_protocol(len(model.electrodes)))
     solver = {"jac": JAC, "greit": GREIT}[method](pyeit_mesh(mesh, model), unused)
     # pyEIT's Jacobian is −dV/dσ. At unit scale, one list of weights serves every set-up.
-    scale = np.sqrt((jacobian**2).sum(axis=1).mean())
+    scale = np.linalg.norm(jacobian) / np.sqrt(len(model.protocol))
     solver.fwd.compute_jac = lambda perm, normalize: (-jacobian / scale, np.ones(len(jacobian)))
     unit_changes = linearisation.whitening / scale
     if method == "jac":

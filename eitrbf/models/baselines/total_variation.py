@@ -89,6 +89,7 @@ class TotalVariation(Method):
 
     iterations: Count
     random_state: int
+    uses_physics = True
 
     def check(self, data: DataSettings, plan: DataPlan) -> None:
         require_simulator(data)

@@ -61,6 +61,7 @@ class TunedRBF(Method):
     overlap: bool
     clip: bool
     random_state: int
+    uses_physics = True
 
     def in_effect(self, samples: int, is_paper: bool = False) -> dict[str, Any]:
         if samples < 20:
