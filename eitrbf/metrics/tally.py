@@ -8,7 +8,7 @@ import numpy as np
 
 from eitrbf.metrics.merit import dice, greit_figures, relative_error, signed_quarter_set
 from eitrbf.physics.mesh import Mesh
-from eitrbf.threads import for_blocks, row_blocks
+from eitrbf.threads import fast_kernel, for_blocks, row_blocks
 
 Row = dict[str, Any]  # "split", "test_noise" (None for measured frames), then the metrics.
 Sums = dict[str, np.ndarray]  # Each entry is (sum, count), so that those of blocks add up.
@@ -71,7 +71,8 @@ class Tally:
 
     def _constant_errors(self, image: np.ndarray) -> dict[str, float]:
         parts = row_blocks(len(self.truths), _ROWS_PER_TASK)
-        return _means([_error_sums(image, self.truths[part]) for part in parts], 0)
+        images = np.broadcast_to(image, self.truths.shape)
+        return _means([_error_sums(images[part], self.truths[part]) for part in parts], 0)
 
     def _merit_sums(self, images: np.ndarray, part: slice) -> Sums:
         truths = self.truths[part]
@@ -88,11 +89,23 @@ class Tally:
 
 
 def _error_sums(images: np.ndarray, truths: np.ndarray) -> Sums:
-    errors = np.subtract(images, truths, dtype=float).ravel()
-    absolute = np.abs(errors, out=errors).sum()
-    squares = np.square(errors, out=errors)
-    sums = {"mae": absolute, "mse": squares.sum(), "fourth": squares @ squares}
-    return {name: np.array([total, errors.size]) for name, total in sums.items()}
+    totals = _power_sums(np.ascontiguousarray(images, float), np.ascontiguousarray(truths, float))
+    names = ("mae", "mse", "fourth")
+    return {name: np.array([total, truths.size]) for name, total in zip(names, totals, strict=True)}
+
+
+@fast_kernel
+def _power_sums(images: np.ndarray, truths: np.ndarray) -> tuple[float, float, float]:
+    """Σ|e|, Σe² and Σe⁴ of the errors e = images − truths, both (n, E), in one pass."""
+    absolute = squares = fourths = 0.0
+    for row in range(len(truths)):
+        for element in range(truths.shape[1]):
+            error = images[row, element] - truths[row, element]
+            square = error * error
+            absolute += abs(error)
+            squares += square
+            fourths += square * square
+    return absolute, squares, fourths
 
 
 def _means(blocks: list[Sums], truth_variance: float) -> dict[str, float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.base import MetaEstimatorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -58,7 +58,7 @@ def task_taker(model: Any) -> Any:
         raise InputError(_UNCHANGED)
     if isinstance(model, Pipeline) and task_taker(model.steps[-1][1]) is not None:
         return TaskPipeline(model.steps)  # They share the list of steps.
-    if isinstance(model, BaseSearchCV):
+    if _is_search(model):
         inner = model.estimator
         taker = TaskPipeline(inner.steps) if isinstance(inner, Pipeline) else task_taker(inner)
         if taker is not None:
@@ -75,7 +75,12 @@ def innermost(model: Any) -> Any:
     """The fitted estimator that makes the images, inside any pipelines and searches."""
     if isinstance(model, Pipeline):
         return innermost(model.steps[-1][1])
-    return innermost(model.best_estimator_) if isinstance(model, BaseSearchCV) else model
+    return innermost(model.best_estimator_) if _is_search(model) else model
+
+
+def _is_search(model: Any) -> bool:
+    """GridSearchCV and its like, whose common class is private."""
+    return isinstance(model, MetaEstimatorMixin) and hasattr(model, "refit") and hasattr(model, "estimator")
 
 
 def _parts(model: Any) -> Iterator[Any]:
