@@ -12,7 +12,7 @@ from eitrbf.models.paper import NetworkKeys
 Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
 PAPER_DATA = {f"data.{name}": value for name, value in paper_data().model_dump(mode="json").items()}
-_USUAL = defaults("config") | PAPER_DATA | {"data": "paper", "radial": "gaussian"}
+_USUAL = defaults("config") | PAPER_DATA | {"data": "paper"}
 
 
 def setting_order(name: str) -> tuple[int, str]:
@@ -75,6 +75,7 @@ def run_name(settings: Flat, swept: Sequence[str]) -> str:
     always = ("data", "width", "b", "k", "lam", "noise", "normalize", "seed")
     # The name "paper" must not stand alone for data that is not the paper's.
     changed = [name for name in PAPER_DATA if settings["data"] == "paper" and "shifted" not in name]
-    names = [name for name in {*always, *changed, *swept} if settings.get(name) != _USUAL.get(name)]
+    usual = _USUAL | ({"radial": "gaussian"} if settings["model"] == "rbf" else {})
+    names = [name for name in {*always, *changed, *swept} if settings.get(name) != usual.get(name)]
     names = [name for name in names if (name, settings.get(name)) != ("noise", "auto")]
     return label(settings, sorted(names, key=setting_order))

@@ -122,6 +122,8 @@ def _add_tables(section: Section, pools: list[Pool]) -> None:
 
 
 def _add_figures(section: Section, pools: list[Pool], fetch: Fetch) -> None:
+    if len(pools) > curves.MOST_LINES and _compares_models(pools):  # Those on other phantoms give way.
+        pools = max(grouped(pools, lambda pool: pool.test), key=len)
     few = 0 < len(pools) <= curves.MOST_LINES
     swept = {name: curves.families(pools, name) for name in varying([pool.settings for pool in pools])}
     swept = {name: groups for name, groups in swept.items() if groups}
