@@ -81,3 +81,8 @@ def row_medians(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
     counts = kept.sum(axis=1, keepdims=True)
     middles = np.hstack([np.maximum(counts - 1, 0) // 2, counts // 2])
     return np.take_along_axis(ordered, middles, axis=1).mean(axis=1, keepdims=True)
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most so many indices from 0 to count − 1, with both ends."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -15,11 +15,11 @@ from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import data_bytes
 from eitrbf.experiment.job import plan_data
-from eitrbf.experiment.reconstruct import Reconstruction, image_tank
+from eitrbf.experiment.reconstruct import Reconstruction, image_tank, own_mean
 from eitrbf.experiment.settings import Settings
 from eitrbf.experiment.tank_models import Recipe
 from eitrbf.models.paper import NetworkKeys
-from eitrbf.readers.files import Source, read_frames
+from eitrbf.readers.files import Layout, Source, read_together
 from eitrbf.readers.frames import Frames
 from eitrbf.resources import require_memory
 from eitrbf.saved.model import SavedModel
@@ -27,7 +27,7 @@ from eitrbf.sources import make_importable
 from eitrbf.tracking.own_logs import logging_nowhere
 from eitrbf.validation import Strict, validated
 
-_DEFAULT_METHOD = "rbf_quick"
+_DEFAULT_METHOD = "shape_fit"
 _NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
 # Beside the model's own. The frames decide the rest.
 _TANK_KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
@@ -55,7 +55,7 @@ def simulate(*overrides: str, config_dir: str | Path | None = None) -> Dataset:
 
 def reconstruct(
     frames: Frames | Source,
-    reference: Frames | Source,
+    reference: Frames | Source | None = None,
     *,
     method: str | None = None,
     settings: Sequence[str] = (),
@@ -69,7 +69,9 @@ def reconstruct(
 ) -> Reconstruction:
     """Image `frames` against the empty tank. Each is a result of `read_frames`, or anything that it reads.
 
-    method: any name that `model=` takes, also from `config_dir`; None is rbf_quick. It is fitted once on
+    Without a `reference`, a series is imaged against its own mean.
+
+    method: any name that `model=` takes, also from `config_dir`; None is shape_fit. It is fitted once on
         simulated tanks, with `settings` such as ["reg=lasso"], and kept in `runs_dir`.
     trust_code: as for `load_model`, when that fit is read back.
     model: a fitted model from `load_model` or `evaluate`, to use instead.
@@ -87,12 +89,14 @@ def reconstruct(
     chosen: Recipe | SavedModel = model
     if model is _NO_MODEL:
         chosen = _recipe(method or _DEFAULT_METHOD, settings, config_dir, runs_dir)
-        chosen = replace(chosen, trust_code=trust_code)
-    frames, reference = (
-        part if isinstance(part, Frames) else read_frames(part) for part in (frames, reference)
-    )
+        chosen = replace(chosen, trust_code=trust_code, is_default=not method)
+    parts: list[Any] = [frames] if reference is None else [reference, frames]
+    unread = [(part, None, "--") for part in parts if not isinstance(part, Frames)]
+    read = iter(read_together(unread, Layout()))
+    parts = [part if isinstance(part, Frames) else next(read) for part in parts]
+    reference = own_mean(parts[0]) if reference is None else parts[0]
     with logging_nowhere():  # There is no run for a user's model to log to.
-        return image_tank(frames, reference, chosen, electrode_width, clockwise, same_gain)
+        return image_tank(parts[-1], reference, chosen, electrode_width, clockwise, same_gain)
 
 
 def _recipe(method: str, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path) -> Recipe:

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "frames", nargs="+", metavar="FRAMES", help="a file, several files, or a folder of files"
     )
-    parser.add_argument("--reference", required=True, metavar="FILE", help="the empty tank")
+    parser.add_argument("--reference", metavar="FILE", help="the empty tank (the mean of the frames)")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
     parser.add_argument("--runs-dir", default="runs", metavar="DIR", help="keeps the fitted method (runs)")
 
@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["yes", "no"],
         help="whether the numbers are re, im pairs (found from the numbers)",
     )
+    add("--order", choices=["fixed", "rotating", "potentials"], help="of a frame's values (likewise)")
+    add("--frames-in", choices=["rows", "columns"], help="where each of those is one frame (likewise)")
+    add("--frame-rate", type=float, metavar="HZ", help="frames a second (what the file tells)")
 
     add = parser.add_argument_group("the tank").add_argument
     add("--electrode-width", type=float, metavar="DEGREES", help="(a third of the spacing)")
@@ -46,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--same-gain", action="store_true", help="count an overall factor as a change of the water")
 
     add = parser.add_argument_group("the method").add_argument
-    add("--method", metavar="MODEL", help="any name that `run` takes as model=, such as noser (rbf_quick)")
+    add("--method", metavar="MODEL", help="any name that `run` takes as model=, such as noser (shape_fit)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of it, such as reg=lasso")
     add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder with your own model/ and its code")
     add("--model", metavar="RUN_ID", help="in place of a method: a run's fitted model, or a model.npz")
@@ -88,31 +91,36 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
-    from eitrbf.readers.files import read_frames
+    from eitrbf.experiment.reconstruct import own_mean
+    from eitrbf.readers.change import mean_frame
+    from eitrbf.readers.files import Layout, read_together
+    from eitrbf.validation import validated
 
-    shared = {
-        "frequency": args.frequency,
-        "is_complex": args.complex and args.complex == "yes",
-        "drive_skip": args.drive_skip,
-        "sense_skip": args.sense_skip,
-    }
-    frames = read_frames(args.frames, args.variable, frame=args.frame, **shared)
-    reference = read_frames(
-        args.reference,
-        args.reference_variable,
-        frame=args.reference_frame,
-        option_prefix="--reference-",
-        **shared,
-    )
+    stated = {name: getattr(args, name, None) for name in Layout.model_fields}
+    layout = validated(Layout, stated | {"is_complex": args.complex and args.complex == "yes"})
+    # What --reference-frame and --reference-variable pick lies in FRAMES unless another file is named.
+    paths = [args.reference] if args.reference else args.frames
+    variable = args.reference_variable or (None if args.reference else args.variable)
+    is_same = variable == args.variable and _resolved(paths) == _resolved(args.frames)
+    parts = [(paths, variable, "--reference-"), (args.frames, args.variable, "--")]
+    read = read_together(parts[1:] if is_same else parts, layout)
+    reference = read[0]
+    frames = read[-1].chosen(args.frame, "--frame")
     if args.reference_frame is not None:
-        return frames, reference.mean()
-    same_array = args.variable == args.reference_variable and Path(args.reference).samefile(args.frames[0])
-    if same_array and len(reference) > reference.frequencies:
+        return frames, mean_frame(reference.chosen(args.reference_frame, "--reference-frame"))
+    if is_same and not args.reference:
+        return frames, own_mean(reference)
+    if is_same and len(reference) > reference.frequencies:
         raise InputError(
             f"{args.reference} holds {len(reference)} frames ({'; '.join(reference.notes)}). Say which is "
-            "the empty tank and which to image, as in --reference-frame 1 --frame 2"
+            "the empty tank and which to image, as in --reference-frame 1 --frame 2, or leave out --reference "
+            "to image them against their mean"
         )
     return frames, reference
+
+
+def _resolved(paths: list[str]) -> list[Path]:
+    return [Path(path).expanduser().resolve() for path in paths]
 
 
 def _write(result: "Reconstruction", folder: Path) -> list[str]:

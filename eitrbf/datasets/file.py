@@ -14,7 +14,7 @@ from eitrbf.instruments.instrument import Instrument, Scaling
 from eitrbf.phantoms.inclusions import COLUMNS
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.mesh import Mesh
-from eitrbf.readers.containers import every_array
+from eitrbf.readers.data_sets import every_array
 
 Arrays = Mapping[str, np.ndarray]
 

@@ -10,10 +10,11 @@ import numpy as np
 from eitrbf.cache import Cache
 from eitrbf.datasets.dataset import Dataset, Split
 from eitrbf.datasets.settings import DataPlan, MeasuredData, Measuring, data_settings
-from eitrbf.datasets.tank import Tank, noise_level
+from eitrbf.datasets.tank import Tank, noise_level, whole_frames
 from eitrbf.errors import InputError
+from eitrbf.instruments.response import Response
 from eitrbf.instruments.tank import carried_over, tank_instrument
-from eitrbf.metrics.quality import Quality
+from eitrbf.metrics.quality import Figures
 from eitrbf.metrics.tally import Row, Scores
 from eitrbf.metrics.targets import sightings, target_image, target_scores
 from eitrbf.phantoms.contrast import conductivity
@@ -54,7 +55,7 @@ def load(data: MeasuredData, measuring: Measuring, cache: Cache) -> Dataset:
         print(reason, file=sys.stderr)
     tank = archive.tank
     geometry = archive.tank.geometry
-    voltages = carried_over(tank.filled(archive.change), geometry.reference)
+    voltages = carried_over(whole_frames(archive.change), geometry.reference)
     truths = np.empty(0)
     if any(archive.targets.values()):
         truths = np.array([target_image(each, geometry.image_mesh) for each in archive.targets.values()])
@@ -103,7 +104,7 @@ def _judge(archive: _Archive, truths: np.ndarray, images: np.ndarray) -> Scores:
     """A row for each case, and then `all`: the mean over all objects, or for the misfit over all cases."""
     mesh = archive.tank.geometry.image_mesh
     conductivities = conductivity(images)
-    misfits = Quality.of(archive.change, conductivities, mesh, archive.tank.geometry).misfit
+    misfits = Figures.of(archive.change, images, Response(archive.tank.geometry.simulator, mesh)).misfit
     rows: list[Row] = []
     everything = []
     for (name, targets), image, misfit in zip(archive.targets.items(), conductivities, misfits, strict=True):

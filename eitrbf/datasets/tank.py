@@ -9,13 +9,14 @@ from eitrbf.cache import Blocks, Cache
 from eitrbf.datasets.dataset import Dataset, Split
 from eitrbf.datasets.settings import DataPlan, Measuring, Setup, TankData
 from eitrbf.datasets.setups import COARSE_RINGS, forward_model, setup_geometry
-from eitrbf.instruments.instrument import Filler, channel_units
+from eitrbf.instruments.instrument import channel_units
 from eitrbf.instruments.tank import NOISE_LEVELS, carried_over, relative_change, tank_instrument
-from eitrbf.phantoms.contrast import paint_contrast
-from eitrbf.phantoms.inclusions import tank_phantoms
-from eitrbf.phantoms.painting import phantom_voltages
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.phantoms.contrast import paint_contrast, paint_mixed
+from eitrbf.phantoms.tank import tank_phantoms
 from eitrbf.physics.geometry import Geometry
-from eitrbf.physics.protocol import Protocol, disc_frame, skip_protocol
+from eitrbf.physics.ideal_disc import disc_frame
+from eitrbf.physics.protocol import Protocol, skip_protocol
 from eitrbf.progress import progress
 from eitrbf.readers.change import Change
 from eitrbf.seeds import generator, log_uniform
@@ -23,8 +24,6 @@ from eitrbf.threads import row_blocks
 from eitrbf.validation import validated
 
 _PHANTOMS_PER_TANK = {"train": 400, "test": 50}
-_FILLING_PHANTOMS = 1200
-_LEAST_FILLING_NOISE = 0.003
 _LEAST_RINGS = 24
 # For water of conductivity 1 in a tank of radius 1.
 _CONTACT_IMPEDANCE = 0.03
@@ -53,8 +52,23 @@ def _protocol(data: TankData) -> Protocol:
 
 def noise_level(change: Change) -> float:
     """The usual level nearest to what reciprocity shows, so that like measurements share a fitted model."""
-    measured = max(float(np.median(change.noise)), NOISE_LEVELS[0])
+    measured = max(float(np.median(change.noise[change.usable])), NOISE_LEVELS[0])
     return min(NOISE_LEVELS, key=lambda level: abs(np.log(level / measured)))
+
+
+def whole_frames(change: Change) -> np.ndarray:
+    """(n, M): the measured changes as a simulated tank would give them, so that methods know them.
+
+    Each dead channel is estimated from those that work. Methods read the noise from reciprocal values that
+    disagree, so half frames are given the disagreement that goes with their noise.
+    """
+    usual = usual_changes(change.protocol)
+    share = change.noise / np.maximum(change.size, 1e-12)
+    values = usual.filler.fill(change.values.astype(float), ~change.alive, share)
+    if change.is_half:
+        noise = generator(0, "half frames").standard_normal((1, len(change.protocol)))
+        values += np.sqrt(2) * change.noise[:, None] * usual.reciprocity.fit(noise, noise != 0).residual
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,16 +105,6 @@ class Tank:
         build = partial(self._blocks, name, size, seed)
         return Split(**cache.arrays("split", [self.key, name, size, seed], build))
 
-    def filled(self, change: Change) -> np.ndarray:
-        """(n, M): the measured changes, with each dead channel estimated from those that work."""
-        if change.alive.all():
-            return change.values
-        voltages = self.split("train", _FILLING_PHANTOMS, 0, Cache()).voltages
-        changes = tank_instrument(self.geometry.reference, normalize=False).scaling(voltages)
-        filler = Filler(changes.T @ changes / len(changes))
-        noise = np.maximum(change.noise, _LEAST_FILLING_NOISE)
-        return filler.fill(change.values.copy(), ~change.alive, noise)
-
     def _blocks(self, name: str, size: int, seed: int) -> Blocks:
         for rows in progress(row_blocks(size, _PHANTOMS_PER_TANK[name]), "Simulating tanks"):
             rng = generator(seed, "tanks", name, rows.start)
@@ -125,7 +129,8 @@ class Tank:
         contact = log_uniform(_CONTACT_IMPEDANCES, (count, 1), rng)
         contact = contact * rng.lognormal(0, _CONTACT_SPREAD, (count, electrodes))
         empty = model.voltages(np.ones((count, len(model.mesh.triangles))), contact)
-        filled = phantom_voltages(model, phantoms, contact * rng.lognormal(0, _CONTACT_DRIFT, contact.shape))
+        drifted = contact * rng.lognormal(0, _CONTACT_DRIFT, contact.shape)
+        filled = model.voltages(paint_mixed(phantoms, model.mesh), drifted)
         gains = rng.lognormal(0, _GAIN, empty.shape)
         changes, _ = relative_change(filled * gains, empty * gains, disc_frame(self.protocol))
         return changes + rng.normal(0, _FACTOR_ERROR, (count, 1)) * empty / channel_units(empty)

@@ -16,7 +16,7 @@ from eitrbf.experiment.job import idle_keys, plan_job, targets_of
 from eitrbf.experiment.settings import Settings
 from eitrbf.instruments.tank import carried_over, tank_instrument
 from eitrbf.models.paper import NetworkKeys
-from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS, conductivity
+from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS, conductivity, contrast
 from eitrbf.readers.frames import Frames
 from eitrbf.saved.model import SavedModel, load
 from eitrbf.sources import source_fingerprint
@@ -30,6 +30,7 @@ class Recipe:
     words: Sequence[str]  # Those of its settings that the user gave.
     build: Callable[[dict[str, Any]], Any]  # From `_target_` and its arguments to a model.
     trust_code: bool = False
+    is_default: bool = False  # Whether the user left the choice of the method to us.
 
     @property
     def name(self) -> str:
@@ -88,12 +89,13 @@ def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float |
     return matched
 
 
-def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """(n, E), relative to the water: what the model sees when its own empty tank changes as the real one did."""
+def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Conductivities and their contrasts, each (n, E): what the model sees when its own empty tank changes as the real one did."""
     voltages = carried_over(changes, model.reference)
     if model.quantity == "contrast":
         frames = tank_instrument(model.reference, model.normalize).scaling(voltages)
-        return conductivity(model.predict(frames, missing))
+        contrasts = model.predict(frames, missing)
+        return conductivity(contrasts), contrasts
     # A model of absolute frames has never met an empty tank, so what it sees there is taken off.
     images = model.predict(np.vstack([model.reference, voltages]))
     if model.normalize:  # The scale is lost, but most of an image is water.
@@ -101,4 +103,5 @@ def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> 
     differences = images[1:] - images[0]
     # The ringing round a strong conductor can pass zero. Cutting it off there would paint wide insulators.
     depth = np.maximum(-differences.min(axis=1, keepdims=True) / (1 - CONDUCTIVITY_LIMITS[0]), 1)
-    return 1 + np.where(differences < 0, differences / depth, differences)
+    conductivities = 1 + np.where(differences < 0, differences / depth, differences)
+    return conductivities, contrast(conductivities)

@@ -7,6 +7,8 @@ from eitrbf.instruments.instrument import Instrument, Scaling, channel_units
 
 NOISE_LEVELS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)  # Of real instruments, relative to each channel.
 MODEL_ERROR = 0.02  # What a 2D model gets wrong about a change, even where reciprocity holds.
+_CLEAR = 0.7
+_LARGEST = 0.86  # A quantile. With 16 electrodes and the adjacent pattern, 32 of 208 values lie above it.
 
 
 def tank_instrument(reference: np.ndarray, normalize: bool) -> Instrument:
@@ -23,6 +25,18 @@ def carried_over(changes: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return reference + changes * channel_units(reference)
 
 
+def clear_channels(expected: np.ndarray) -> np.ndarray:
+    """(M,): those that are well away from zero in a uniform disc. The others may be zero, or of either sign."""
+    return np.abs(expected) > _CLEAR * channel_units(expected)
+
+
+def change_units(reference: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(..., M): a uniform disc's `channel_units`, times the gain that each channel shows in the `reference`."""
+    clear = clear_channels(expected)
+    gains = np.abs(reference) / np.where(clear, np.abs(expected), 1)
+    return np.where(clear, gains * channel_units(expected), channel_units(reference))
+
+
 def relative_change(
     voltages: np.ndarray, reference: np.ndarray, expected: np.ndarray, alive: np.ndarray | bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -31,8 +45,10 @@ def relative_change(
     Dividing by the reference cancels each channel's gain. The factor is the median of V / V_ref over the
     largest voltages: those lie next to the drive, and see the water rather than what stands in it.
     """
-    largest = np.abs(expected) >= 0.999 * np.quantile(np.abs(expected), 0.86)
-    usable = np.broadcast_to(alive, voltages.shape)[:, largest]
+    largest = np.abs(expected) >= 0.999 * np.quantile(np.abs(expected), _LARGEST)
+    alive = np.broadcast_to(alive, voltages.shape)
     with np.errstate(divide="ignore", invalid="ignore"):
-        factor = row_medians(voltages[:, largest] / reference[..., largest], usable)
-        return (voltages / factor - reference) / channel_units(reference), factor[:, 0]
+        factor = row_medians(voltages[:, largest] / reference[..., largest], alive[:, largest])
+        if np.isnan(factor).any():  # The largest voltages are the first to saturate.
+            factor = np.where(np.isnan(factor), row_medians(voltages / reference, alive), factor)
+        return (voltages / factor - reference) / change_units(reference, expected), factor[:, 0]

@@ -1,104 +1,59 @@
-"""How far an image can be trusted, in figures and in words."""
+"""The figures by which an image of a real tank is judged, where there is no truth to compare it with."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from eitrbf.instruments.tank import relative_change
-from eitrbf.physics.geometry import Geometry
-from eitrbf.physics.mesh import Mesh
-from eitrbf.physics.overlap import transfer_matrix
-from eitrbf.physics.protocol import disc_frame
-from eitrbf.readers.change import Change, dead_electrodes
+from eitrbf.instruments.response import Response
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.physics.regions import find_regions
+from eitrbf.readers.change import Change
 
-_NO_CHANGE = 1e-4  # Less than the best instruments resolve.
-_NAMED_CHANNELS = 6
+NO_CHANGE = 1e-4  # Less than the best instruments resolve.
+_LEVELS = (0.35, 0.2, 0.55)  # Of an image's peak. Clear objects are as many at each.
 
 
-@dataclass(frozen=True, eq=False)
-class Quality:
-    change: Change
-    # (n,): ‖measured − a × simulated change‖ / ‖measured change‖ at the best a ≥ 0. The factor is free
-    # because images understate the conductivity of metal.
+class Figures(NamedTuple):
+    """Each is (n,)."""
+
+    # ‖measured − a × simulated change‖ / ‖measured change‖ at the best a ≥ 0. The factor is free because
+    # images understate the conductivity of metal.
     misfit: np.ndarray
-    gain: np.ndarray  # (n,): the factor between frame and reference that the objects do not account for
+    # The same for the smooth part of a change, less what noise accounts for. Drift of the electrodes spoils
+    # the misfit of a faint object, but hardly this.
+    smooth_misfit: np.ndarray
+    significance: np.ndarray  # The smooth part of the change, in standard deviations of its errors.
+    gain: np.ndarray  # The factor between frame and reference that the objects do not account for.
+    objects: np.ndarray  # How many the image shows.
+    is_clear: np.ndarray  # Whether that count holds at a lower and a higher level too.
+    elongation: np.ndarray  # The greatest ratio of an object's length to its width.
 
     @classmethod
-    def of(cls, change: Change, conductivity: np.ndarray, mesh: Mesh, tank: Geometry) -> "Quality":
-        """Simulates the images (n, E) on `mesh`, and compares them with what was measured."""
-        voltages = tank.simulator.voltages(conductivity @ transfer_matrix(mesh, tank.simulator.mesh).T)
-        predicted, factor = relative_change(voltages, tank.reference, disc_frame(tank.protocol))
-        measured = change.values * change.alive
+    def of(cls, change: Change, contrasts: np.ndarray, response: Response) -> Self:
+        """Simulates the images (n, E), and compares them with what was measured."""
+        predicted, factor = response.to_images(contrasts)
+        measured = change.values.astype(float) * change.alive
         simulated = predicted * change.alive
-        norms = np.linalg.norm(measured, axis=1) * np.linalg.norm(simulated, axis=1)
-        cosine = (np.vecdot(measured, simulated) / (norms + 1e-300)).clip(0, 1)
-        misfit = np.where(change.size < _NO_CHANGE, 0, np.sqrt(1 - cosine**2))
-        return cls(change, misfit, change.factor / factor)
+        amplitudes = np.vecdot(measured, simulated) / (np.vecdot(simulated, simulated) + 1e-300)
+        residuals = measured - amplitudes.clip(0)[:, None] * simulated
+        misfit = np.linalg.norm(residuals, axis=1) / (np.linalg.norm(measured, axis=1) + 1e-300)
 
-    @property
-    def noise_share(self) -> np.ndarray:
-        """(n,): the noise over the change, both as RMS."""
-        return np.minimum(self.change.noise / np.maximum(self.change.size, _NO_CHANGE), 1)
+        usual = usual_changes(change.protocol)
+        axes = usual.smooth
+        strange = np.vecdot(residuals @ usual.strangeness, residuals) / np.trace(usual.strangeness)
+        variance = np.maximum(change.noise**2, strange) + 1e-300
+        smooth, left = (
+            np.sum((each @ axes) ** 2, axis=1) - axes.shape[1] * variance for each in (measured, residuals)
+        )
 
-    @property
-    def verdict(self) -> str:
-        noise = np.median(self.noise_share)
-        misfit = np.median(self.misfit)
-        if self.change.size.max() < _NO_CHANGE:
-            return "no change. The frames equal the reference."
-        if noise > 0.7:
-            return "mostly noise. The tank may be unchanged, and the image may show nothing real."
-        if misfit > max(0.5, 1.5 * noise):
-            return "poor. The image does not explain the data. Check the reference, wiring and method."
-        if self.change.alive.mean() < 0.5:
-            return "poor. Most channels are dead, so objects near them may be missing or misplaced."
-        if noise > 0.25 or np.median(self.change.noise) > 0.05 or (self.change.reciprocity > 0.1).any():
-            return "noisy. Trust only large, strong features."
-        if self.change.alive.mean() < 0.9:
-            return "fair. The image is vague near the dead channels."
-        if misfit > 0.3:
-            return "fair. Places are more certain than sizes and values."
-        return "good."
-
-    def lines(self) -> list[str]:
-        """For several frames, each figure is their median."""
-        change = self.change
-        reference = change.reciprocity[0]
-        frames = np.median(change.reciprocity[1:])
-        lines = [
-            f"Reciprocity error: {reference:.1%} in the reference, {frames:.1%} in the frames"
-            if np.isfinite(reference + frames)
-            else "Reciprocity error: unknown, since no value has a reciprocal",
-            f"Dead channels: {self._dead_channels()}",
-        ]
-        if change.size.max() >= _NO_CHANGE:
-            size = np.median(change.size)
-            noise = np.median(change.noise)
-            lines += [
-                f"Change from the reference: {size:.1%}, with {noise:.2%} noise",
-                f"The image explains {max(0, 1 - np.median(self.misfit) ** 2):.0%} of the change "
-                f"(misfit {np.median(self.misfit):.2f})",
-            ]
-        return [*lines, f"Quality: {self.verdict}"]
-
-    def _dead_channels(self) -> str:
-        protocol = self.change.protocol
-        dead = np.asarray(~self.change.alive.all(axis=0))
-        if not dead.any():
-            return "none"
-        driven = protocol.driven != 0
-        read = protocol.sense != 0
-        electrodes = dead_electrodes(protocol, self.change.alive).sum(axis=0) > 0
-        others = np.flatnonzero(dead & ~(driven | read)[:, electrodes].any(axis=1))
-        names = [f"electrode {_numbers(electrodes, ', ')}"] if electrodes.any() else []
-        names += [
-            f"drive {_numbers(driven[m], '-')} pair {_numbers(read[m], '-')}"
-            for m in others[:_NAMED_CHANNELS]
-        ]
-        if len(others) > _NAMED_CHANNELS:
-            names.append("...")
-        return f"{dead.sum()} of {len(dead)}, left out ({'; '.join(names)})"
-
-
-def _numbers(electrodes: np.ndarray, separator: str) -> str:
-    return separator.join(map(str, np.flatnonzero(electrodes) + 1))
+        regions, *others = (find_regions(contrasts, response.mesh, level) for level in _LEVELS)
+        is_changed = change.size >= NO_CHANGE
+        return cls(
+            misfit=np.where(is_changed, misfit, 0),
+            smooth_misfit=np.sqrt(left.clip(0) / smooth.clip(1e-300)).clip(0, 1),
+            significance=np.where(is_changed, np.sqrt(smooth.clip(0) / variance), 0),
+            gain=change.factor / factor,
+            objects=regions.counts,
+            is_clear=np.all([other.counts == regions.counts for other in others], axis=0),
+            elongation=np.exp(np.abs(regions.elongations).max(axis=1)),
+        )

@@ -10,7 +10,7 @@ from eitrbf.datasets.settings import DataPlan, DataSettings
 from eitrbf.errors import InputError
 from eitrbf.files import existing_file
 from eitrbf.models.method import Method
-from eitrbf.readers.containers import every_array
+from eitrbf.readers.data_sets import every_array
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -4,6 +4,9 @@ Phantoms are an array (n, inclusions, 7) with the columns below. An inclusion is
 (SIDES = 0), or the regular polygon inscribed in it with a corner on the x axis, stretched by A along
 x and B along y, turned by ANGLE radians counter-clockwise, and moved to (X, Y). Unused rows have
 A = 0. The inclusions of a phantom do not overlap.
+
+A SMOOTH inclusion has its conductivity only in the middle, and fades as (1 − r²)² towards the rim of its disc.
+Such inclusions may overlap and reach through the wall, and a phantom that has one has no other kind.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,16 +20,7 @@ COLUMNS = ("x", "y", "a", "b", "angle", "sides", "conductivity")
 X, Y, A, B, ANGLE, SIDES, CONDUCTIVITY = range(len(COLUMNS))
 WallDistance = Callable[[np.ndarray], np.ndarray]
 _MOST_ATTEMPTS = 5000
-_SOLID = 0.85  # The strength |σ − 1| / (σ + 1) from which an object acts as metal or plastic does.
-_SOLID_SHARE = 0.7
-# In a tank: a share of the phantoms, how many objects they have, and the radii of those.
-_CROWDS = (
-    (0.04, 1, (0.35, 0.58)),
-    (0.24, 1, (0.05, 0.35)),
-    (0.32, 2, (0.07, 0.33)),
-    (0.30, 3, (0.08, 0.27)),
-    (0.10, 4, (0.07, 0.2)),
-)
+SMOOTH = -1  # As the number of sides.
 
 
 def disc_wall_distance(points: np.ndarray) -> np.ndarray:
@@ -51,6 +45,15 @@ class PhantomFamily:
     ) -> np.ndarray:
         """One phantom for each entry of `counts` (n,), with that many inclusions."""
         size = (len(counts), int(counts.max()))
+        phantoms = self.shapes_only(size, rng)
+        sign = np.where(rng.random(size) < self.resistive, -1, 1)
+        phantoms[..., CONDUCTIVITY] = rng.uniform(*self.conductivity, size) ** sign
+        phantoms[np.arange(size[1]) >= counts[:, None]] = 0
+        place(phantoms, rng, self.clearance, wall_distance)
+        return phantoms
+
+    def shapes_only(self, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+        """(*size, 7): inclusions that have no place and no conductivity yet."""
         phantoms = np.zeros((*size, len(COLUMNS)))
         shape = np.asarray(self.shapes)[rng.integers(len(self.shapes), size=size)]
         a, b = rng.uniform(*self.radius, (2, *size))
@@ -60,10 +63,6 @@ class PhantomFamily:
         phantoms[..., B] = np.where(shape == "ellipse", b, a)
         phantoms[..., ANGLE] = rng.uniform(0, 2 * np.pi, size)
         phantoms[..., SIDES] = np.where(shape == "polygon", sides, 0)
-        sign = np.where(rng.random(size) < self.resistive, -1, 1)
-        phantoms[..., CONDUCTIVITY] = rng.uniform(*self.conductivity, size) ** sign
-        phantoms[np.arange(size[1]) >= counts[:, None]] = 0
-        place(phantoms, rng, self.clearance, wall_distance)
         return phantoms
 
 
@@ -97,23 +96,3 @@ def place(
     raise InputError(
         f"{phantoms.shape[1]} inclusions of radius up to {radii.max():.2f} do not fit in the body"
     )
-
-
-def tank_phantoms(count: int, rng: np.random.Generator) -> np.ndarray:
-    """One to four objects. Most are as metal or plastic are; the rest have any weaker contrast."""
-    crowds = rng.choice(len(_CROWDS), count, p=[share for share, _, _ in _CROWDS])
-    phantoms = np.zeros((count, _CROWDS[-1][1], len(COLUMNS)))
-    for crowd in np.unique(crowds):
-        (_, objects, radii) = _CROWDS[crowd]
-        rows = crowds == crowd
-        singles = np.ones(rows.sum() * objects, int)
-        shapes = PhantomFamily(("circle", "circle", "ellipse", "polygon"), radii).draw(singles, rng)
-        # A triangle of a circle's area reaches much further, and several would not fit.
-        shapes[..., [A, B]] = np.minimum(shapes[..., [A, B]], 1.25 * radii[1])
-        phantoms[rows, :objects] = shapes.reshape(-1, objects, len(COLUMNS))
-    place(phantoms, rng, clearance=0.02)
-    shape = phantoms.shape[:2]
-    is_solid = rng.random(shape) < _SOLID_SHARE
-    strength = np.where(is_solid, rng.uniform(_SOLID, 0.99, shape), rng.uniform(0.02, _SOLID, shape))
-    phantoms[..., CONDUCTIVITY] = ((1 + strength) / (1 - strength)) ** rng.choice([-1, 1], shape)
-    return phantoms

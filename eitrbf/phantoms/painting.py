@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eitrbf.phantoms.inclusions import ANGLE, CONDUCTIVITY, SIDES, A, B, X, Y
+from eitrbf.phantoms.inclusions import ANGLE, CONDUCTIVITY, SIDES, SMOOTH, A, B, X, Y
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import area_in_polygon, area_in_unit_disc, reach
@@ -53,6 +53,12 @@ def _paint(
             if a == 0:
                 continue
             cos, sin = np.cos(inclusion[ANGLE]), np.sin(inclusion[ANGLE])
+            if sides == SMOOTH:
+                for triangle in range(len(areas)):
+                    dx, dy = circles[0, triangle] - x, circles[1, triangle] - y
+                    squared = ((cos * dx + sin * dy) / a) ** 2 + ((cos * dy - sin * dx) / b) ** 2
+                    images[n, triangle] += max(1 - squared, 0) ** 2 * (inclusion[CONDUCTIVITY] - 1)
+                continue
             outer = max(a, b)
             inner = min(a, b) * (np.cos(np.pi / sides) if sides else 1.0)
             polygon = np.empty((sides, 2))

@@ -1,5 +1,7 @@
 """Which currents are driven and which voltages are read."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -48,6 +50,17 @@ class Protocol:
     def driven(self) -> np.ndarray:
         """(M, L): the currents under which each value is read."""
         return self.currents.T[self.drive]
+
+    @cached_property
+    def electrodes_used(self) -> np.ndarray:
+        """(M, L): the electrodes that each value drives or reads."""
+        return (self.driven != 0) | (self.sense != 0)
+
+    @cached_property
+    def reciprocals(self) -> np.ndarray | None:
+        """(M,): the place of the value that has each one's drive and pair swapped. None unless all have one."""
+        swapped = self.match(self.sense, self.driven)
+        return swapped[0] if swapped else None
 
     def match(self, currents: np.ndarray, sense: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Other measurements (K, L) as `frame[places] × factors`, or None if this protocol lacks one."""
@@ -98,14 +111,3 @@ def skip_protocol(
     if not kept.any():
         raise InputError(f"with {electrodes} electrodes every pair touches a driven one")
     return Protocol(currents, sense[kept], drive[kept])
-
-
-def disc_frame(protocol: Protocol) -> np.ndarray:
-    """(M,): the voltages of a disc of conductivity 1 with point electrodes, on pairs that are not driven.
-
-    A unit current at angle 0 gives the potential −ln|2 sin(θ/2)| / π on the wall.
-    """
-    count = len(protocol.currents)
-    apart = np.subtract.outer(np.arange(count), np.arange(count))
-    potentials = -np.log(2 * np.abs(np.sin(np.pi * apart / count)) + np.eye(count)) / np.pi
-    return np.vecdot(protocol.sense, (potentials @ protocol.currents).T[protocol.drive])

@@ -2,107 +2,158 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
 
 import numpy as np
 
-from eitrbf.readers.orders import ELECTRODE_COUNTS
+from eitrbf.arrays import evenly
+from eitrbf.readers.labels import trimmed
+from eitrbf.readers.listing import Lines, Listing
+from eitrbf.readers.orders import ELECTRODE_COUNTS, frame_sizes
 
-_MOST_LABELS = 6
+_SAMPLED_FRAMES = 12
+_SAMPLED_VALUES = 4096  # Of a line.
+_SEARCHED_FRAMES = 200  # For those that are not lost.
+_ALL_SIZES = [(count, *size) for count in ELECTRODE_COUNTS for size in frame_sizes(count).items()]
 
 
 @dataclass(frozen=True, eq=False)
 class Arrangement:
-    listed: np.ndarray  # (n, size): a frame in each row, in an order that is still unknown
+    """It holds views of the array, so that trying one costs no memory."""
+
+    real: np.ndarray  # (n, ...): a frame in each entry, in an order that is still unknown
+    imaginary: np.ndarray | None
     electrodes: int
     notes: tuple[str, ...]
     rank: tuple[int, ...]  # Of several that fit, the lowest is the plainest reading.
     is_plain: bool  # False where the sizes may fit by chance, as those of one long list do.
+    needs_proof: bool  # It leaves out numbers that do not look like labels.
+
+    def __len__(self) -> int:
+        return len(self.real)
+
+    @property
+    def size(self) -> int:
+        return self.real[0].size
+
+    def listed(self, frames: slice | np.ndarray) -> np.ndarray:
+        """(frames, size)"""
+        values = measurable(self.real[frames])
+        if self.imaginary is not None:
+            values = values + 1j * measurable(self.imaginary[frames])
+        return values.reshape(len(values), -1)
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """A few frames from all over the series, and if possible none that was lost."""
+        listed = self.listed(evenly(len(self), _SEARCHED_FRAMES))
+        has_values = (np.abs(listed) > 0).any(axis=1)
+        if has_values.any():
+            listed = listed[has_values]
+        return listed[evenly(len(listed), _SAMPLED_FRAMES)]
 
 
-def arrangements(array: np.ndarray, is_complex: bool | None) -> Iterator[Arrangement]:
-    """Every way to cut `array` into frames of a possible size. `is_complex` None leaves that open too."""
-    for table, trimmed in _tables(array):
-        for lines, way in ((table, "row"), (table.T, "column")):
-            for values, parts, effort in _complex_readings(lines, way, is_complex):
-                for electrodes, size in _frame_sizes(*values.shape):
-                    is_split = values.shape[1] != size
-                    is_plain = effort < 2 and (len(values) > 1 or not is_split)
-                    rank = (is_split, table.size, effort)
-                    yield Arrangement(values.reshape(-1, size), electrodes, trimmed + parts, rank, is_plain)
+def measurable(array: np.ndarray) -> np.ndarray:
+    """Double precision, with NaN for infinities and for what meters write on overload, such as 9.9e37."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        array = array.astype(complex if np.iscomplexobj(array) else float)
+        return np.where(np.abs(array) < 1e30, array * (np.abs(array) > 1e-30), np.nan)
 
 
-def _frame_sizes(rows: int, width: int) -> Iterator[tuple[int, int]]:
-    """Electrodes and values a frame, where a row is a frame, one drive or pair of it, or all frames."""
-    for electrodes in ELECTRODE_COUNTS:
-        # A drive has a value for every pair, or lacks the two, three or four that touch it.
-        for pairs in (electrodes, electrodes - 2, electrodes - 3, electrodes - 4):
-            size = electrodes * pairs
-            if (width in (size, electrodes, pairs) or rows == 1) and rows * width % size == 0:
-                yield electrodes, size
+def arrangements(listing: Listing) -> Iterator[Arrangement]:
+    """Every way to cut the values into frames of a possible size, of those that the listing leaves open."""
+    for all_lines, way, emptied in _lines(np.squeeze(listing.values), listing.frames_in):
+        for lines, notes, unexplained in trimmed(all_lines, way):
+            for real, imaginary, parts, effort in _complex_readings(lines, way, listing.is_complex):
+                for electrodes, size in _frame_sizes(*real.shape):
+                    is_split = real.shape[1] != size
+                    if is_split and listing.frames_in:
+                        continue
+                    yield Arrangement(
+                        _by_frame(real, size),
+                        None if imaginary is None else _by_frame(imaginary, size),
+                        electrodes,
+                        emptied + notes + parts,
+                        rank=(unexplained, is_split, bool(emptied), lines.size, effort),
+                        is_plain=not unexplained and effort < 2 and (len(real) > 1 or not is_split),
+                        needs_proof=bool(unexplained),
+                    )
 
 
-def _tables(array: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[str, ...]]]:
-    """The array as tables, with and without the rows and columns that may be labels."""
+def _frame_sizes(count: int, width: int) -> Iterator[tuple[int, int]]:
+    """Electrodes and values a frame, where a line is a frame, one drive or pair of it, or all frames."""
+    for electrodes, size, pairs in _ALL_SIZES:
+        is_part = pairs is not None and width in (electrodes, pairs)
+        if (width == size or is_part or count == 1) and count * width % size == 0:
+            yield electrodes, size
+
+
+def _by_frame(lines: np.ndarray, size: int) -> np.ndarray:
+    width = min(lines.shape[1], size)
+    return lines.reshape(-1, size // width, width)
+
+
+def _lines(array: np.ndarray, frames_in: Lines | None) -> Iterator[tuple[np.ndarray, Lines, tuple[str, ...]]]:
+    """The array as lines (n, width), what those are in it, and a note."""
     if not array.size:
         return
-    if array.ndim == 3:
-        yield array.reshape(len(array), -1), ()
-        yield array.reshape(-1, array.shape[2]), ()
+    if array.ndim > 2:
+        yield from ((lines, "rows", ()) for lines in _slices(array, frames_in))
         return
     table = np.atleast_2d(array)
-    columns = table.shape[1]
-    for top in range(min(_labels(table.T), 2) + 1):
-        body = table[top:]
-        for left, right in product(range(_labels(body) + 1), range(_labels(body[:, ::-1]) + 1)):
-            if left + right < columns:
-                counts = {"row(s)": top, "column(s)": left + right}
-                notes = [f"{count} {kind} of labels left out" for kind, count in counts.items() if count]
-                yield body[:, left : columns - right], tuple(notes)
-    empty = np.isnan(table)
-    if (empty.all(axis=0).any() or empty.all(axis=1).any()) and not empty.all():
-        yield table[~empty.all(axis=1)][:, ~empty.all(axis=0)], ("empty rows or columns left out",)
+    tables: list[tuple[np.ndarray, tuple[str, ...]]] = [(table, ())]
+    is_empty = np.isnan(table)
+    for axis, kind in enumerate(("rows", "columns")):
+        filled = ~is_empty.all(axis=1 - axis)
+        if filled.any() and not filled.all():
+            tables += [
+                (each.compress(filled, axis), (*notes, f"empty {kind} left out")) for each, notes in tables
+            ]
+    for each, notes in tables:
+        if frames_in != "columns" or array.ndim < 2:
+            yield each, "rows", notes
+        if frames_in != "rows" and array.ndim == 2:
+            yield each.T, "columns", notes
 
 
-def _labels(table: np.ndarray) -> int:
-    """How many columns at the left may be counters, times or electrode numbers."""
-
-    def is_label(column: np.ndarray) -> bool:
-        values = column[~np.isnan(column)]
-        if values.imag.any() or not values.size:
-            return False
-        whole = (values == values.round()).all()
-        counts = (np.diff(values.real) >= 0).all() and (whole or len(values) > 2)
-        return bool(counts or (whole and values.real.min() >= 0 and values.real.max() <= 64))
-
-    flags = [is_label(column) for column in table.T[: _MOST_LABELS + 1]]
-    if not all(flags):
-        return flags.index(False)
-    # Readings can be small whole numbers, or the same in every frame. A narrow table of those has no labels.
-    return 2 if len(flags) > _MOST_LABELS else 0
+def _slices(array: np.ndarray, frames_in: Lines | None) -> Iterator[np.ndarray]:
+    """Any one axis may count the frames, or all but the first or the last do."""
+    sizes = {size * parts for _, size, _ in _ALL_SIZES for parts in (1, 2)}
+    axes = {"rows": [0], "columns": [array.ndim - 1], None: list(range(array.ndim))}[frames_in]
+    for axis in axes:
+        if array.size // array.shape[axis] in sizes:
+            yield np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1)
+    if frames_in != "columns" and array.shape[-1] in sizes:
+        yield array.reshape(-1, array.shape[-1])
+    if frames_in != "rows" and array.shape[0] in sizes:
+        yield array.T.reshape(-1, array.shape[0])
 
 
 def _complex_readings(
-    lines: np.ndarray, way: str, is_complex: bool | None
-) -> Iterator[tuple[np.ndarray, tuple[str, ...], int]]:
+    lines: np.ndarray, way: Lines, is_complex: bool | None
+) -> Iterator[tuple[np.ndarray, np.ndarray | None, tuple[str, ...], int]]:
     """The lines as they are and as real and imaginary parts, each with a note and how far-fetched it is."""
     if np.iscomplexobj(lines) or not is_complex:
-        yield lines, (), 1
+        yield lines, None, (), 1
     if np.iscomplexobj(lines) or is_complex is False:
         return
-    if len(lines) % 2 == 0 and (is_complex or _alternate(lines)):
-        note = f"{way}s read in pairs as real and imaginary parts (--complex no reads each as a frame)"
-        yield lines[::2] + 1j * lines[1::2], (note,), 0
+    # A column of zeros is how a simulator writes imaginary parts. A row of them is a lost frame.
+    if len(lines) % 2 == 0 and (is_complex or _differ(lines[::2], lines[1::2], way == "columns")):
+        note = f"{way} read in pairs as real and imaginary parts (--complex no reads each as a frame)"
+        yield lines[::2], lines[1::2], (note,), 0
     if lines.shape[1] % 2 == 0:
-        yield lines[:, ::2] + 1j * lines[:, 1::2], ("real and imaginary parts in turn",), 2
+        yield lines[:, ::2], lines[:, 1::2], ("real and imaginary parts in turn",), 2
         real, imaginary = np.hsplit(lines, 2)
-        if len(lines) > 1 or is_complex or _alternate(np.vstack([real, imaginary])):
-            yield real + 1j * imaginary, ("real parts, then imaginary parts",), 2
+        if len(lines) > 1 or is_complex or _differ(real, imaginary, may_be_zero=True):
+            yield real, imaginary, ("real parts, then imaginary parts",), 2
 
 
-def _alternate(lines: np.ndarray) -> bool:
-    """Whether every second line differs from the one before it more than two frames of one tank do."""
-    first = np.nan_to_num(lines[::2])
-    second = np.nan_to_num(lines[1::2])
+def _differ(first: np.ndarray, second: np.ndarray, may_be_zero: bool) -> bool:
+    """Whether each line of one differs from that of the other more than two frames of one tank do."""
+    first, second = (
+        np.nan_to_num(measurable(each[:_SAMPLED_FRAMES, :_SAMPLED_VALUES])) for each in (first, second)
+    )
+    if not first.any() or not (may_be_zero or second.any()):
+        return False
     norms = np.maximum(np.vecdot(first, first), np.vecdot(second, second))
-    return bool((np.vecdot(first, second) < 0.5 * norms).all())
+    return bool((np.vecdot(first, second) <= 0.5 * norms).all())

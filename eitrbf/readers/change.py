@@ -1,139 +1,196 @@
 """What changed since the reference, free of the instrument's unit, sign and gains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from eitrbf.arrays import row_medians
+from eitrbf.arrays import evenly, row_medians
 from eitrbf.errors import InputError
-from eitrbf.instruments.instrument import channel_units
 from eitrbf.instruments.tank import relative_change
-from eitrbf.physics.protocol import Protocol, disc_frame
-from eitrbf.physics.reciprocity import Reciprocity
-from eitrbf.readers.frames import Frames
-from eitrbf.readers.likeness import LEAST_LIKENESS, in_phase, likeness
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.physics.protocol import Protocol
+from eitrbf.progress import progress
+from eitrbf.readers.channels import dead_electrodes, in_range, on_strange_electrodes, wild_channels
+from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
+from eitrbf.readers.likeness import LEAST_LIKENESS, LEAST_VALUES, likeness, signed_frames
 from eitrbf.readers.orders import backwards
+from eitrbf.readers.reference import Reference
+from eitrbf.threads import row_blocks
 
 _STEADY = 0.02  # The frames of a reference may differ by this much beyond their noise.
+_NEAR = 2.0  # A frame that looks like no disc is still imaged within this factor of the reference.
+_NOTABLE_DISAGREEMENT = 0.3  # Of a change with its reciprocal.
+
+
+class _Rows(NamedTuple):
+    """The arrays of a `Change`, for some of its frames."""
+
+    values: np.ndarray
+    alive: np.ndarray
+    factor: np.ndarray
+    noise: np.ndarray
+    reciprocity: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
     protocol: Protocol
+    reference: Reference
     values: np.ndarray  # (n, M), see `relative_change`. Dead channels hold their reciprocal, or zero.
-    alive: np.ndarray  # (n, M)
+    alive: np.ndarray  # (n, M). None is in a frame that is unusable.
     factor: np.ndarray  # (n,): between frame and reference; it was taken out
-    noise: np.ndarray  # (n,): the standard deviation of `values`, from reciprocity. Zero if unknown.
-    reciprocity: np.ndarray  # (1 + n,): ‖V − V_reciprocal‖ / ‖V‖ of the reference and each frame
+    noise: np.ndarray  # (n,): the standard deviation of `values`
+    reciprocity: np.ndarray  # (n,): ‖V − V_reciprocal‖ / ‖V‖. NaN if no value has a reciprocal.
+    reference_reciprocity: float
+    is_half: bool
     notes: tuple[str, ...] = ()
 
-    @property
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Change":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _Rows._fields})
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """(n,): the frames that look like the tank of the reference."""
+        return np.asarray(self.alive.any(axis=1))
+
+    @cached_property
     def size(self) -> np.ndarray:
         """(n,): the RMS of `values`."""
-        return np.sqrt(np.vecdot(self.values, self.values * self.alive) / self.alive.sum(axis=1))
+        squares = np.einsum("nm,nm,nm->n", self.values, self.values, self.alive)
+        return np.sqrt(squares / np.maximum(self.alive.sum(axis=1), 1))
 
 
 def compare(frames: Frames, reference: Frames) -> Change:
-    """Frames that are no tank are refused. Several frames of the reference are averaged if they agree."""
+    """Several frames of the reference are averaged if they agree. At least one frame must be usable."""
     frames = frames.like(reference)
     if len(reference) > 1:
-        _check_tank(reference, "--reference-frame")
-        drift = _compare(reference, reference.mean())
+        reference, drift = _mean_and_drift(reference)
         if (drift.size > _STEADY + 2 * drift.noise).any():
             raise InputError(
-                f"the {len(reference)} frames of the reference {reference.source} differ by up to "
+                f"the {len(drift)} frames of the reference {reference.source} differ by up to "
                 f"{drift.size.max():.0%}. Say which is the empty tank with --reference-frame N, or "
                 "average some with --reference-frame FIRST:LAST"
             )
-    return _compare(frames, reference.mean())
+    return _compare(frames, reference)
 
 
-def _compare(frames: Frames, reference: Frames) -> Change:
-    _check_tank(reference, "--reference-frame")
-    _check_tank(frames, "--frame")
+def mean_frame(frames: Frames) -> Frames:
+    """One frame: the mean of each channel, without the frames and values that cannot be trusted."""
+    return _mean_and_drift(frames)[0] if len(frames) > 1 else frames
+
+
+def _mean_and_drift(frames: Frames) -> tuple[Frames, Change]:
+    """With the change of each frame from a typical one."""
+    sample = frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)].T
+    known = np.abs(sample) > 0
+    typical = row_medians(sample.real, known).T
+    if np.iscomplexobj(sample):
+        typical = typical + 1j * row_medians(sample.imag, known).T
+    drift = _compare(frames, replace(frames, voltages=typical), may_reorder=False)
+    counts = drift.alive.sum(axis=0)
+    mean = frames.voltages.sum(axis=0, where=drift.alive) / np.maximum(counts, 1)
+    # A channel that never works keeps its value, so that its fault is found and named again.
+    mean = np.where(counts, mean, typical)
+    return replace(
+        frames, voltages=mean, notes=(*frames.notes, f"{drift.usable.sum()} frames averaged")
+    ), drift
+
+
+def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Change:
+    for part in (reference, frames):
+        if part.frequencies > 1:
+            raise InputError(
+                f"{part.source} has {part.frequencies} frequencies. Choose one with --frequency N"
+            )
     protocol = frames.protocol
-    expected = disc_frame(protocol)
-    units = channel_units(expected)
-    voltages, empty, alive = _calibrated(frames, reference, expected)
-    values, factor = relative_change(voltages, empty, expected, alive)
-    if not (factor > 0).all():
-        raise InputError(f"{frames.source} and {reference.source} have too few working channels in common")
-    reciprocity = Reciprocity(protocol, units)
-    fit = reciprocity.fit(values, alive)
-    notes = []
+    is_half = frames.is_half and reference.is_half
+    order: slice | np.ndarray = slice(None)
+    notes: tuple[str, ...] = ()
+    checked = Reference.of(reference.voltages[0], protocol, reference.source)
+    if may_reorder and (swap := _backwards_order(frames, checked)) is not None:
+        order = swap
+        checked = Reference.of(reference.voltages[0, swap], protocol, reference.source)
+        notes = ("Each drive lists its pairs against the direction of the drives; that was undone.",)
 
-    # An empty tank looks the same either way round. Only the reciprocity of a change can tell.
-    swap = backwards(protocol)
-    if swap is not None and np.linalg.norm(fit.residual) > 0.3 * np.linalg.norm(values * alive) > 1e-6:
-        other = reciprocity.fit(values[:, swap], alive[:, swap])
-        if np.linalg.norm(other.residual) < np.linalg.norm(fit.residual) / 3:
-            fit = other
-            values = values[:, swap]
-            alive = alive[:, swap]
-            voltages = voltages[:, swap]
-            empty = empty[swap]
-            notes.append("Each drive lists its pairs against the direction of the drives; that was undone.")
-
-    # Neither of two reciprocal values that are far apart can be trusted.
-    errors = np.abs(fit.residual)
-    wild = errors > np.maximum(
-        12 * row_medians(errors, alive), 0.05 + 0.1 * np.minimum(np.abs(fit.fitted), 1)
-    )
-    if wild.any() or not alive.all():
-        alive = alive & ~wild
-        alive &= ~(dead_electrodes(protocol, alive) @ _electrodes_used(protocol).T)
-        fit = reciprocity.fit(values, alive)
-
-    both = np.vstack([empty, voltages])
-    both_alive = np.vstack([alive.any(axis=0), alive])
-    spread = reciprocity.fit(both / units, both_alive).deviation(units)
-    error = spread * np.sqrt(2 * both_alive.sum(axis=1)) / np.linalg.norm(both * both_alive, axis=1)
-    noise = np.nan_to_num(fit.deviation())
-    return Change(protocol, np.where(alive, values, fit.fitted), alive, factor, noise, error, tuple(notes))
-
-
-def dead_electrodes(protocol: Protocol, alive: np.ndarray) -> np.ndarray:
-    """(n, L): those that have lost most of their channels, beyond what the typical electrode has."""
-    used = _electrodes_used(protocol)
-    lost = ~alive @ (used / np.maximum(used.sum(axis=0), 1))
-    return lost > 0.5 + 0.5 * np.median(lost, axis=1, keepdims=True)
-
-
-def _electrodes_used(protocol: Protocol) -> np.ndarray:
-    """(M, L): the electrodes that each value drives or reads."""
-    return (protocol.driven != 0) | (protocol.sense != 0)
-
-
-def _calibrated(
-    frames: Frames, reference: Frames, expected: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Real frames (n, M) and reference (M,) with the signs of `expected`, and which channels work."""
-    voltages, (empty,) = (in_phase(part.voltages, expected) for part in (frames, reference))
-    units = channel_units(expected)
-    clear = np.abs(expected) > 0.7 * units  # The others may truly be zero, or of either sign.
-    scale = row_medians(np.abs(empty / units)[None], (clear & (np.abs(empty) > 0))[None]).item()
-    size = np.abs(empty) / scale / units
-    working = (size < 10) & ((size > 0.1) | ~clear)
-    flips = np.where(clear & (empty * expected < 0), -1, 1)  # Pairs that are wired the other way round.
-    voltages = voltages * flips
-    empty = np.where(working, empty * flips, expected * scale)
-
-    ratios = np.abs(voltages) / channel_units(empty)
-    typical = row_medians(ratios, working & clear & (ratios > 0))
-    alive = working & (ratios < 50 * typical) & ((ratios > 0.02 * typical) | ~clear)
-    return np.where(alive, voltages, 0), empty, alive
-
-
-def _check_tank(frames: Frames, option: str) -> None:
-    if frames.frequencies > 1:
+    blocks = [
+        _changes(frames.voltages[rows][:, order], checked, protocol, is_half)
+        for rows in progress(row_blocks(len(frames), FRAMES_AT_A_TIME), "Comparing")
+    ]
+    arrays = _Rows(*map(np.concatenate, zip(*blocks, strict=True)))
+    if not arrays.alive.any():
         raise InputError(
-            f"{frames.source} has {frames.frequencies} frequencies. Choose one with --frequency N"
+            f"no frame of {frames.source} looks like the tank of {reference.source}. Give the voltages as "
+            "measured, not differences from a reference, and measure both with the same wiring and frequency"
         )
-    scores = likeness(frames.voltages, frames.protocol)
-    unlike = frames.first + np.flatnonzero(scores < LEAST_LIKENESS)
-    if unlike.size:
-        raise InputError(
-            f"{frames.source}: frame {', '.join(map(str, unlike[:10]))} does not look like a circular "
-            f"tank with this pattern (likeness {scores.min():.2f}, where {LEAST_LIKENESS} is needed). Check "
-            f"the wiring and the frequency, or choose other frames with {option}"
-        )
+    (error,) = _reciprocity_error(checked.voltages[None], checked.working[None], protocol, is_half)
+    return Change(protocol, checked, *arrays, error, is_half, notes)
+
+
+def _backwards_order(frames: Frames, reference: Reference) -> np.ndarray | None:
+    """An empty tank looks the same either way round. Only the reciprocity of a change can tell."""
+    swap = backwards(frames.protocol)
+    if swap is None or reference.swapped_leads:
+        return None
+    sample = frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)]
+    _, values, alive, _ = _raw_changes(sample, reference, frames.protocol)
+    fit = usual_changes(frames.protocol).reciprocity.fit
+    disagreement = np.linalg.norm(fit(values, alive).residual, axis=1)
+    # Over the frames that changed most, since a few with an object may stand among many with noise alone.
+    sizes = np.linalg.norm(values, axis=1)
+    rows = sizes >= 0.5 * sizes.max()
+    if not np.linalg.norm(disagreement[rows]) > _NOTABLE_DISAGREEMENT * np.linalg.norm(sizes[rows]) > 1e-6:
+        return None
+    other = fit(values[rows][:, swap], alive[rows][:, swap]).residual
+    return swap if np.linalg.norm(other) < np.linalg.norm(disagreement[rows]) / 3 else None
+
+
+def _raw_changes(
+    frames: np.ndarray, reference: Reference, protocol: Protocol
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The real voltages, their changes and the channels in range, all (n, M), and the factors (n,)."""
+    expected = usual_changes(protocol).expected
+    voltages = signed_frames(frames, protocol, reference.voltages * reference.flips) * reference.flips
+    alive = in_range(voltages, reference, protocol)
+    voltages = np.where(alive, voltages, 0)
+    values, factor = relative_change(voltages, reference.voltages, expected, alive)
+
+    is_tank = likeness(voltages / reference.gains, protocol) >= LEAST_LIKENESS
+    is_near = (1 / _NEAR < factor) & (factor < _NEAR) & (row_medians(np.abs(values), alive)[:, 0] < 1)
+    usable = (factor > 0) & (alive.mean(axis=1) > LEAST_VALUES) & (is_tank | is_near)
+    alive &= usable[:, None]
+    return voltages, np.where(alive, values, 0), alive, np.where(usable, factor, np.nan)
+
+
+def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_half: bool) -> _Rows:
+    usual = usual_changes(protocol)
+    voltages, values, alive, factor = _raw_changes(frames, reference, protocol)
+    alive &= ~wild_channels(usual.reciprocity.fit(values, alive), alive)
+    if not reference.swapped_leads:
+        filled = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
+        alive &= ~on_strange_electrodes(filled, protocol)
+    alive &= ~(dead_electrodes(protocol, alive) @ protocol.electrodes_used.T)
+    fit = usual.reciprocity.fit(values, alive)
+    values = np.where(alive, values, fit.fitted)
+
+    noise = fit.deviation()
+    if is_half or not (fit.spare > 1).any():
+        # Where each value stands twice, its noise does too.
+        weakest = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True)) @ usual.weakest
+        noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1))
+    errors = _reciprocity_error(voltages, alive, protocol, is_half)
+    return _Rows(values.astype(np.float32), alive, factor, np.nan_to_num(noise), errors)
+
+
+def _reciprocity_error(
+    voltages: np.ndarray, alive: np.ndarray, protocol: Protocol, is_half: bool
+) -> np.ndarray:
+    if is_half:
+        return np.full(len(voltages), np.nan)
+    usual = usual_changes(protocol)
+    spread = usual.reciprocity.fit(voltages / usual.units, alive).deviation(usual.units)
+    return spread * np.sqrt(2 * alive.sum(axis=1)) / (np.linalg.norm(voltages * alive, axis=1) + 1e-300)

@@ -7,12 +7,19 @@ import numpy as np
 
 from eitrbf.arrays import finite_array
 from eitrbf.errors import InputError
+from eitrbf.physics.ideal_disc import disc_frame
+from eitrbf.physics.protocol import Protocol
+from eitrbf.readers.arrangements import measurable
+from eitrbf.readers.cells import parse_cell
 from eitrbf.readers.frames import Frames
-from eitrbf.readers.interpret import stated
 from eitrbf.readers.orders import ELECTRODE_COUNTS
 
 KIT4_ELECTRODE_WIDTH = float(np.degrees(2.5 / 14))  # 2.5 cm on a radius of 14 cm
 KTC_ELECTRODE_WIDTH = 5.625
+# Lines of a Sciospec header, counted from 1. The oldest header has 9 lines and lacks these.
+_RATE_LINE = 10
+_MODE_LINE = 14
+_SKIP_OF_MODE = {"1": None, "2": 0, "3": 2, "4": 4}  # Mode 1 reads potentials, and the others read pairs.
 
 
 def kuopio_frames(arrays: Mapping[str, np.ndarray], variable: str | None) -> Frames | None:
@@ -40,7 +47,7 @@ def kuopio_frames(arrays: Mapping[str, np.ndarray], variable: str | None) -> Fra
             f"each column of {currents} {drives.shape}, with a row in both for each of 8 to 64 electrodes"
         )
     is_kit4 = pairs == "MeasPattern"
-    frames = stated(values.T.reshape(1, -1), drives, sense.T, "KIT4" if is_kit4 else "KTC2023")
+    frames = _stated(values.T.reshape(1, -1), drives, sense.T, "KIT4" if is_kit4 else "KTC2023")
     width = KIT4_ELECTRODE_WIDTH if is_kit4 else KTC_ELECTRODE_WIDTH
     known_tank = frames.electrodes == (16 if is_kit4 else 32)
     return replace(frames, clockwise=is_kit4, electrode_width=width if known_tank else None)
@@ -48,7 +55,7 @@ def kuopio_frames(arrays: Mapping[str, np.ndarray], variable: str | None) -> Fra
 
 def sciospec_frames(text: str) -> Frames:
     """After the header, each drive has a line with its two electrodes, then one for each frequency with
-    the potential of every channel as re, im.
+    every channel's reading as re, im.
     """
     lines = text.lstrip().splitlines()
     if not lines or not lines[0].strip().isdecimal() or len(lines[0]) > 9:
@@ -85,9 +92,30 @@ def sciospec_frames(text: str) -> Frames:
         )
     identity = np.eye(count)
     (source, sink) = np.array(drives, int).T - 1
-    pairs = identity - np.roll(identity, 1, axis=1)
+    header = dict(enumerate((line.strip() for line in lines[: int(lines[0])]), 1))
+    mode = header.get(_MODE_LINE, "1")
+    if mode not in _SKIP_OF_MODE:
+        raise InputError(f"line {_MODE_LINE} gives the measuring mode {mode[:20]!r}, where 1 to 4 are known")
+    step = (_SKIP_OF_MODE[mode] or 0) + 1
+    pairs = identity - np.roll(identity, step, axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
-        potentials = (parts[..., ::2] + 1j * parts[..., 1::2])[..., :count]
-        differences = potentials - np.roll(potentials, -1, axis=2)
-    frames = stated(differences, (identity[source] - identity[sink]).T, pairs, "Sciospec")
-    return replace(frames, frequencies=len(parts))
+        readings = (parts[..., ::2] + 1j * parts[..., 1::2])[..., :count]
+        if _SKIP_OF_MODE[mode] is None:
+            readings = readings - np.roll(readings, -1, axis=2)
+    frames = _stated(readings, (identity[source] - identity[sink]).T, pairs, "Sciospec")
+    rate = parse_cell(header.get(_RATE_LINE))
+    return replace(
+        frames, frequencies=len(parts), rate=rate if isinstance(rate, float) and rate > 0 else None
+    )
+
+
+def _stated(values: np.ndarray, currents: np.ndarray, pairs: np.ndarray, kind: str) -> Frames:
+    """From `values` (n, D, P) under the `currents` (L, D), of the `pairs` (P, L)."""
+    drives = currents.shape[1]
+    whole = Protocol(currents, np.tile(pairs, (drives, 1)), np.arange(drives).repeat(len(pairs)))
+    # Driven electrodes show their contact impedance more than the tank.
+    kept = ~(whole.sense * whole.driven).any(axis=1)
+    if not kept.any() or not np.median(np.abs(disc_frame(whole.select(kept)))) > 0:
+        raise InputError("too few of its pairs lie on electrodes that carry no current")
+    voltages = measurable(values if values.imag.any() else values.real).reshape(len(values), -1)
+    return Frames(voltages[:, kept], whole.select(kept), notes=(f"{kind} file",))

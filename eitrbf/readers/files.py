@@ -10,27 +10,35 @@ import numpy as np
 from pydantic import Field
 
 from eitrbf.errors import InputError
-from eitrbf.readers import containers
-from eitrbf.readers.devices import kuopio_frames, sciospec_frames
+from eitrbf.physics.protocol import skip_protocol
+from eitrbf.progress import progress
+from eitrbf.readers.formats import ENDINGS, read_file
 from eitrbf.readers.frames import Frames
 from eitrbf.readers.interpret import interpret
-from eitrbf.readers.limits import MOST_FILE_BYTES, MOST_VALUES, check_size
-from eitrbf.readers.tables import decoded, text_table
-from eitrbf.validation import Strict, validated
+from eitrbf.readers.limits import MOST_VALUES, check_size
+from eitrbf.readers.listing import Lines, Listing
+from eitrbf.readers.orders import OrderKind
+from eitrbf.validation import Positive, Strict, validated
 
 Source = str | Path | Sequence[str | Path] | np.ndarray
-_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".eit", ".mat", ".npy", ".npz", ".xlsx")
 Skip = Annotated[int, Field(ge=0, le=62)]
 
 
-class _Options(Strict):
+class Layout(Strict):
+    """What the user states about all the files of one measurement. `read_frames` explains the fields."""
+
+    frequency: Annotated[int, Field(ge=1)] | None = None
+    is_complex: bool | None = None
+    drive_skip: Skip = 0
+    sense_skip: Skip = 0
+    order: OrderKind | None = None
+    frames_in: Lines | None = None
+    frame_rate: Positive | None = None
+
+
+class _Choice(Strict):
     variable: str | None
     frame: str | None
-    frequency: Annotated[int, Field(ge=1)] | None
-    is_complex: bool | None
-    drive_skip: Skip
-    sense_skip: Skip
-    option_prefix: str
 
 
 def read_frames(
@@ -42,32 +50,105 @@ def read_frames(
     is_complex: bool | None = None,
     drive_skip: int = 0,
     sense_skip: int = 0,
-    option_prefix: str = "--",
+    order: OrderKind | None = None,
+    frames_in: Lines | None = None,
+    frame_rate: float | None = None,
 ) -> Frames:
     """The frames in a file, in several files, in a folder of files or in an array.
 
     variable: the array of a MAT or NPZ file, or the sheet of a workbook.
     frame: one frame, or a range such as "2:50" or "2:", counted from 1 and with both ends.
     frequency: which of a Sciospec file's frequencies, counted from 1.
-    is_complex: whether real numbers are re, im pairs. None decides from the numbers.
+    is_complex: whether real numbers are re, im pairs. None decides from the numbers, as for the next two.
+    order: "fixed", "rotating" or "potentials". The values are then taken as they are, however they look.
+    frames_in: "rows" or "columns", where each of those is one frame.
     drive_skip, sense_skip: the pattern of a file that does not state it; see `skip_protocol`.
-    option_prefix: how messages spell the options `variable` and `frame`.
+    frame_rate: frames a second, in place of what the file tells.
     """
-    options = validated(_Options, {name: value for name, value in locals().items() if name != "source"})
+    given = locals()
+    layout = validated(Layout, {name: given[name] for name in Layout.model_fields})
+    choice = validated(_Choice, {"variable": variable, "frame": frame})
+    (frames,) = read_together([(source, choice.variable, "--")], layout)
+    return frames.chosen(choice.frame, "--frame")
+
+
+def read_together(parts: Sequence[tuple[Source, str | None, str]], layout: Layout) -> list[Frames]:
+    """The frames of each part: a source, its variable, and how messages begin its options, such as "--".
+
+    The parts come from one instrument, so each helps to find the order of the others. The reference goes first.
+    """
+    contents = [_contents(*part, layout) for part in parts]
+    listings = [content for files in contents for content in files if isinstance(content, Listing)]
+    interpreted = dict(zip(listings, interpret(listings), strict=True))
+    return [
+        _joined([interpreted[each] if isinstance(each, Listing) else each for each in files], layout)
+        for files in contents
+    ]
+
+
+def _contents(source: Source, variable: str | None, prefix: str, layout: Layout) -> list[Frames | Listing]:
     items = [source] if isinstance(source, np.ndarray) else _paths(source)
-    parts: list[Frames] = []
+    contents = []
     total = 0
-    for item in items:
+    for item in progress(items, "Reading"):
         name = "the array" if isinstance(item, np.ndarray) else str(item)
         try:
-            part = replace(_at_frequency(_read(item, options), options.frequency), source=name)
-            check_size(total := total + part.voltages.size, MOST_VALUES, "values with those before it")
+            if not isinstance(item, np.ndarray):
+                content = read_file(item, variable, prefix, may_pair=layout.is_complex is not False)
+            elif variable is None:
+                content = Listing(item)
+            else:
+                raise InputError("it has no variables")
+            content = (
+                _as_stated(content, layout) if isinstance(content, Listing) else _as_asked(content, layout)
+            )
+            total += content.values.size if isinstance(content, Listing) else content.voltages.size
+            check_size(total, MOST_VALUES, "values with those before it" if contents else "values")
         except InputError as error:
             raise InputError(f"cannot read {name}: {error}") from error
-        parts.append(part.like(parts[0]) if parts else part)
-    name = f"{parts[0].source} and {len(parts) - 1} more" if len(parts) > 1 else parts[0].source
-    voltages = np.vstack([part.voltages for part in parts])
-    return _selected(replace(parts[0], voltages=voltages, source=name), options)
+        contents.append(replace(content, source=name))
+    return contents
+
+
+def _as_stated(listing: Listing, layout: Layout) -> Listing:
+    """What the user states goes before what the format does."""
+    values = np.asarray(listing.values)
+    if values.dtype.kind not in "iufc":
+        raise InputError(f"it must hold numbers, not {values.dtype}")
+    if layout.frequency not in (None, 1):
+        raise InputError("--frequency counts from 1, and it has 1")
+    stated = layout.model_dump(include={"order", "frames_in", "is_complex"}, exclude_none=True)
+    return replace(listing, values=values, skips=(layout.drive_skip, layout.sense_skip), **stated)
+
+
+def _as_asked(frames: Frames, layout: Layout) -> Frames:
+    """Of a file that states its own protocol, the frequency and the pattern that the user wants."""
+    if layout.order or layout.frames_in:
+        raise InputError("it states its own order, so leave out --order and --frames-in")
+    if layout.frequency:
+        if layout.frequency > frames.frequencies:
+            raise InputError(f"--frequency counts from 1, and it has {frames.frequencies}")
+        frames = replace(frames, voltages=frames.voltages[layout.frequency - 1 :: frames.frequencies])
+        frames = replace(frames, frequencies=1)
+    # Without a choice, the adjacent pattern: it holds all that four electrodes can measure.
+    skips = layout.drive_skip, layout.sense_skip
+    asked = frames.within(skip_protocol(frames.electrodes, *skips))
+    if asked is None and any(skips):
+        raise InputError(
+            "it states its own pattern, which is another. Leave out --drive-skip and --sense-skip"
+        )
+    taken = f"{frames.electrodes} {'chosen' if any(skips) else 'adjacent'} drives"
+    if asked is None:
+        taken = f"own {frames.protocol.currents.shape[1]} drives"
+    return replace(asked or frames, notes=(f"{frames.notes[0]}, with its {taken}",))
+
+
+def _joined(parts: list[Frames], layout: Layout) -> Frames:
+    first = replace(parts[0], rate=layout.frame_rate or parts[0].rate)
+    if len(parts) == 1:
+        return first
+    voltages = np.vstack([part.like(first).voltages for part in parts])
+    return replace(first, voltages=voltages, source=f"{first.source} and {len(parts) - 1} more")
 
 
 def _paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
@@ -77,9 +158,11 @@ def _paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
     paths = []
     for path in (Path(path).expanduser() for path in given):
         if path.is_dir():
-            found = [file for file in path.glob("[!.~]*") if file.suffix.lower() in _ENDINGS]
+            found = [file for file in path.glob("[!.~]*") if file.suffix.lower() in ENDINGS]
+            if len({file.suffix.lower() for file in found}) > 1:  # A log beside the frames is none of them.
+                found = [file for file in found if file.suffix.lower() != ".log"]
             if len({file.suffix.lower() for file in found}) != 1:
-                raise InputError(f"the folder {path} must hold files of just one kind: {', '.join(_ENDINGS)}")
+                raise InputError(f"the folder {path} must hold files of just one kind: {', '.join(ENDINGS)}")
             paths += sorted(found, key=_natural_order)
         else:
             paths.append(path)
@@ -89,59 +172,3 @@ def _paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
 def _natural_order(path: Path) -> str:
     """Puts frame_2 before frame_10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
-
-
-def _read(item: Path | np.ndarray, options: _Options) -> Frames:
-    content = item if isinstance(item, np.ndarray) else _content(item, options)
-    if isinstance(content, Frames):
-        return content
-    if content.dtype.kind not in "iufc":
-        raise InputError(f"it must hold numbers, not {content.dtype}")
-    check_size(content.size, MOST_VALUES, "values")
-    return interpret(np.asarray(content), (options.drive_skip, options.sense_skip), options.is_complex)
-
-
-def _content(path: Path, options: _Options) -> Frames | np.ndarray:
-    if not path.is_file():
-        raise InputError("there is no such file")
-    if not path.stat().st_size:
-        raise InputError("it is empty")
-    check_size(path.stat().st_size, MOST_FILE_BYTES, "bytes")
-    ending = path.suffix.lower()
-    option = f"{options.option_prefix}variable"
-    if ending in (".mat", ".npy", ".npz"):
-        arrays = containers.mat_arrays(path) if ending == ".mat" else containers.numpy_arrays(path)
-        frames = kuopio_frames(arrays, options.variable)
-        return frames or containers.chosen_array(arrays, options.variable, option)
-    if ending in (".xlsx", ".xlsm"):
-        return containers.sheet_table(path, options.variable, option)
-    if options.variable is not None:
-        raise InputError(
-            f"a text file has no variables. Choose a part of it with {options.option_prefix}frame"
-        )
-    text = decoded(path.read_bytes())
-    return sciospec_frames(text) if ending == ".eit" else text_table(text)
-
-
-def _at_frequency(frames: Frames, frequency: int | None) -> Frames:
-    if frequency is None:
-        return frames
-    if frequency > frames.frequencies:
-        raise InputError(f"--frequency counts from 1, and it has {frames.frequencies}")
-    return replace(frames, voltages=frames.voltages[frequency - 1 :: frames.frequencies], frequencies=1)
-
-
-def _selected(frames: Frames, options: _Options) -> Frames:
-    option = f"{options.option_prefix}frame"
-    count = len(frames)
-    span = re.fullmatch(r"(\d{1,9})?(:)?(\d{1,9})?", ":" if options.frame is None else options.frame)
-    first, last = (
-        (int(span[1] or 1), int(span[3] or (count if span[2] else span[1]))) if span and span[0] else (0, 0)
-    )
-    if not 1 <= first <= last <= count:
-        raise InputError(
-            f"{option} must be a number or a range such as 2:5, from 1 to {count}: {frames.source} holds "
-            f"{count} frame(s) ({'; '.join(frames.notes)})"
-        )
-    voltages = frames.voltages[first - 1 : last]
-    return replace(frames, voltages=voltages, first=first, frequencies=min(frames.frequencies, len(voltages)))

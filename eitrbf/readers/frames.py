@@ -1,11 +1,14 @@
 """Measured frames whose meaning is known."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eitrbf.errors import InputError
 from eitrbf.physics.protocol import Protocol
+
+FRAMES_AT_A_TIME = 2000  # Of a long series, so that what is made from them takes little memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,8 @@ class Frames:
     electrode_width: float | None = None  # In degrees, where the kind of file tells it.
     frequencies: int = 1  # Each measurement gives so many frames in a row.
     first: int = 1  # The number that the first frame has in its file.
+    rate: float | None = None  # Frames a second, if known.
+    is_half: bool = False  # Only one of each two reciprocal values was measured, and stands in both places.
 
     def __len__(self) -> int:
         return len(self.voltages)
@@ -31,16 +36,27 @@ class Frames:
     def electrodes(self) -> int:
         return len(self.protocol.currents)
 
-    def mean(self) -> "Frames":
-        """One frame: the mean of each channel's values."""
-        if len(self) == 1:
+    def chosen(self, span: str | None, option: str) -> "Frames":
+        """One frame, or a range such as "2:50" or "2:", counted from 1 and with both ends. None is all."""
+        if span is None:
             return self
-        counts = np.isfinite(self.voltages).sum(axis=0)
-        mean = np.nansum(self.voltages, axis=0) / np.where(counts, counts, np.nan)
-        return replace(self, voltages=mean[None], notes=(*self.notes, f"{len(self)} frames averaged"))
+        count = len(self)
+        match = re.fullmatch(r"(\d{1,9})|(\d{1,9})?:(\d{1,9})?", span)
+        first = int(match[1] or match[2] or 1) if match else 0
+        last = int(match[1] or match[3] or count) if match else 0
+        if not 1 <= first <= last <= count:
+            raise InputError(
+                f"{option} must be a number or a range such as 2:5, from 1 to {count}: {self.source} holds "
+                f"{count} frame(s) ({'; '.join(self.notes)})"
+            )
+        voltages = self.voltages[first - 1 : last].copy()  # Lets go of the rest.
+        frequencies = min(self.frequencies, len(voltages))
+        return replace(self, voltages=voltages, first=self.first + first - 1, frequencies=frequencies)
 
     def within(self, protocol: Protocol) -> "Frames | None":
         """The same frames in another protocol's order, signs and currents. None if they lack a value."""
+        if protocol is self.protocol:
+            return self
         match = self.protocol.match(protocol.driven, protocol.sense)
         if match is None:
             return None

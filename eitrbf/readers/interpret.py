@@ -1,138 +1,137 @@
 """The one step that says what the numbers from any reader mean."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from operator import attrgetter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from eitrbf.arrays import evenly, row_medians
 from eitrbf.errors import InputError
-from eitrbf.physics.protocol import Protocol, disc_frame, skip_protocol
-from eitrbf.readers.arrangements import Arrangement, arrangements
-from eitrbf.readers.frames import Frames
-from eitrbf.readers.likeness import LEAST_LIKENESS, departure, likeness
-from eitrbf.readers.orders import Order, Skips, orders, usual_skips
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.readers.candidates import Candidates, Reading
+from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
+from eitrbf.readers.likeness import LEAST_LIKENESS
+from eitrbf.readers.listing import Listing
+from eitrbf.readers.orders import Order, Skips
+from eitrbf.threads import row_blocks
 
-_SAMPLED_FRAMES = 12
-_MOST_CANDIDATES = 40
-
-
-@dataclass(frozen=True)
-class _Fit:
-    arrangement: Arrangement
-    order: Order
-    sample: np.ndarray  # A few of the frames, in the protocol's order.
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        return likeness(self.sample, self.order.protocol)
-
-    @cached_property
-    def departure(self) -> float:
-        return float(np.median(departure(self.sample, self.order.protocol)))
-
-    @property
-    def score(self) -> float:
-        return float(self.scores.mean())
-
-    @property
-    def fits(self) -> bool:
-        return bool((self.scores >= LEAST_LIKENESS).mean() >= 0.5)
+_COMPARED_FILES = 12
+_COMPARED_ARRANGEMENTS = 6
+# For the ratio of two frames with gains left in: its typical logarithm, and the share that breaks reciprocity.
+_MOST_LOG_RATIO = 0.4
+_MOST_RATIO_ERROR = 0.4
 
 
-def interpret(array: np.ndarray, skips: Skips, is_complex: bool | None) -> Frames:
-    """Frames, perhaps still complex, from the reading of `array` that looks most like a tank."""
-    array = np.squeeze(_measurable(array))
-    shape = " × ".join(map(str, array.shape or (1,)))
-    if array.ndim > 3 or (array.ndim == 3 and len(array) == array.shape[2]):
-        raise InputError(
-            f"it is unclear which axis of {shape} values counts the frames. Save one frame a row"
+def interpret(listings: Sequence[Listing]) -> list[Frames]:
+    """Frames, perhaps still complex, from the reading of each listing that looks most like a tank.
+
+    The listings come from one instrument. So one that looks like no tank takes the order of one that does, or
+    else the order in which their ratios obey reciprocity, as they do whatever gain each channel has.
+    """
+    files = [Candidates(listing) for listing in listings]
+    for file in files:
+        if file.listing.order is None and (skips := file.other_pattern()):
+            advice = "If they are, pass --drive-skip {} --sense-skip {}".format(*skips)
+            stated = _pattern(file.listing.skips)
+            raise _error(file, f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
+    fitting = [file.best if file.best and file.best.fits else None for file in files]
+    shared = next((reading.order for reading in fitting if reading), None) or _order_by_ratios(files)
+    frames = []
+    for file, own in zip(files, fitting, strict=True):
+        reading = own or (shared and file.in_order(shared)) or _as_stated(file)
+        if not reading:
+            raise _error(file, _why_unread(file))
+        frames.append(_frames(file.listing, reading))
+    return frames
+
+
+def _order_by_ratios(files: list[Candidates]) -> Order | None:
+    if not files:
+        return None
+    first = files[0]
+    likely = [each for each in first.arrangements[:_COMPARED_ARRANGEMENTS] if not each.needs_proof]
+    errors = {}
+    for order in dict.fromkeys(reading.order for reading in first.readings(likely, first.listing.skips)):
+        readings = [files[index].in_order(order) for index in evenly(len(files), _COMPARED_FILES)]
+        if order.kind != "potentials" and not order.is_half and any(readings):
+            errors[order] = _ratio_error(np.vstack([each.sample for each in readings if each]), order)
+    # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
+    best = min(errors, key=lambda order: round(errors[order], 6), default=None)
+    return best if best and errors[best] < _MOST_RATIO_ERROR else None
+
+
+def _ratio_error(frames: np.ndarray, order: Order) -> float:
+    """The share of the changes from the first of the `frames` (n, M) that breaks reciprocity."""
+    usual = usual_changes(order.protocol)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(np.abs(frames[1:] / frames[0]))
+    alive = np.isfinite(logs)
+    logs = np.where(alive, logs - row_medians(logs, alive), 0)
+    if not logs.any() or np.median(np.abs(logs)) > _MOST_LOG_RATIO:
+        return np.inf
+    changes = np.expm1(logs.clip(-1, 1)) * usual.expected / usual.units
+    errors = usual.reciprocity.fit(changes, alive).deviation()
+    return float(np.sqrt(np.nan_to_num(errors**2, nan=1).mean() / np.mean(changes**2)))
+
+
+def _as_stated(file: Candidates) -> Reading | None:
+    """With its order stated, a listing is read however it looks."""
+    if file.listing.order is None:
+        return None
+    likely = [arrangement for arrangement in file.arrangements if not arrangement.needs_proof]
+    likely.sort(key=lambda arrangement: (not arrangement.is_plain, arrangement.electrodes != 16))
+    return next(file.readings(likely, file.listing.skips), None)
+
+
+def _frames(listing: Listing, reading: Reading) -> Frames:
+    arrangement = reading.arrangement
+    order = _with_gaps_as_halves(reading)
+    is_complex = arrangement.imaginary is not None or np.iscomplexobj(arrangement.real)
+    voltages = np.empty((len(arrangement), len(order.protocol)), complex if is_complex else float)
+    for rows in row_blocks(len(voltages), FRAMES_AT_A_TIME):
+        voltages[rows] = order(arrangement.listed(rows))
+    if is_complex and not voltages.imag.any():
+        voltages = voltages.real
+    found = f"{arrangement.size} values a frame, {order.name}, {_pattern(order.skips)}"
+    notes = (found, *listing.notes, *arrangement.notes)
+    return Frames(voltages, order.protocol, listing.source, notes, rate=listing.rate, is_half=order.is_half)
+
+
+def _with_gaps_as_halves(reading: Reading) -> Order:
+    """An instrument may measure one of each two reciprocal values, and write 0 in the other's place."""
+    order = reading.order
+    partners = order.protocol.reciprocals
+    measured = (np.abs(reading.sample) > 0).any(axis=0)
+    if partners is None or order.minus is not None or (measured != measured[partners]).mean() < 0.9:
+        return order
+    places = np.where(measured, order.places, order.places[partners])
+    return replace(order, name=f"{order.name}, of which half are measured", places=places)
+
+
+def _why_unread(file: Candidates) -> str:
+    listing = file.listing
+    shape = " × ".join(map(str, np.squeeze(listing.values).shape or (1,)))
+    if file.best is None or not any(arrangement.is_plain for arrangement in file.arrangements):
+        stated = [f"in {listing.frames_in}"] if listing.frames_in else []
+        if listing.order:
+            stated.append(f"with --order {listing.order}")
+        if listing.skips != (0, 0):
+            stated.append(f"for {_pattern(listing.skips)}")
+        return (
+            f"its {shape} values do not make whole frames {' '.join(stated) or 'of a tank'}. With 16 electrodes "
+            "an adjacent frame has 104, 208 or 256 values (8 electrodes: 20, 40 or 64; 32: 464, 928 or 1024). "
+            "Check that the file is complete, and remove any other numbers from it"
         )
-    candidates = sorted(arrangements(array, is_complex), key=attrgetter("rank"))[:_MOST_CANDIDATES]
-    best = _best(fit for candidate in candidates for fit in _fits(candidate, [skips]))
-    if rival := _other_pattern(best, candidates):
-        drive, sense = rival.order.skips
-        raise InputError(
-            f"its values do not follow {_pattern(skips)} but look like {_pattern((drive, sense))}. "
-            f"If they are, pass --drive-skip {drive} --sense-skip {sense}"
-        )
-    if not best or not (best.fits or any(candidate.is_plain for candidate in candidates)):
-        raise InputError(
-            f"its {shape} values do not make whole frames of a tank. With 16 electrodes a frame has 208 or "
-            "256 values (8 electrodes: 40 or 64; 32: 928 or 1024). Check that the file is complete, and "
-            "remove any other numbers from it"
-        )
-    if not best.fits:
-        raise InputError(
-            f"its {shape} values do not look like a circular tank with {_pattern(skips)} in any known order "
-            f"(likeness {best.score:.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, "
-            "not differences from a reference; for another pattern pass --drive-skip and --sense-skip"
-        )
-    found = f"{best.arrangement.listed.shape[1]} values a frame, {best.order.name}, {_pattern(skips)}"
-    return Frames(
-        best.order(best.arrangement.listed), best.order.protocol, notes=(found, *best.arrangement.notes)
+    return (
+        f"its {shape} values do not look like a circular tank with {_pattern(listing.skips)} in any known order "
+        f"(likeness {file.best.score:.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
+        "differences from a reference. For another pattern pass --drive-skip and --sense-skip. If each channel "
+        "has its own gain, or the body is far from round, state the order with --order"
     )
 
 
-def stated(values: np.ndarray, currents: np.ndarray, pairs: np.ndarray, kind: str) -> Frames:
-    """Frames from a file that states its protocol: `values` (n, D, P), `currents` (L, D), `pairs` (P, L)."""
-    drives = currents.shape[1]
-    whole = Protocol(currents, np.tile(pairs, (drives, 1)), np.arange(drives).repeat(len(pairs)))
-    # Driven electrodes show their contact impedance more than the tank.
-    kept = ~(whole.sense * whole.driven).any(axis=1)
-    if not kept.any() or not np.median(np.abs(disc_frame(whole.select(kept)))) > 0:
-        raise InputError("too few of its pairs lie on electrodes that carry no current")
-    frames = Frames(_measurable(values).reshape(len(values), -1)[:, kept], whole.select(kept))
-    # The adjacent pattern holds all that four electrodes can measure, and every method takes it.
-    adjacent = frames.within(skip_protocol(frames.electrodes))
-    pattern = f"its {frames.electrodes} adjacent drives" if adjacent else f"its own {drives} drives"
-    return replace(adjacent or frames, notes=(f"{kind} file, with {pattern}",))
-
-
-def _measurable(array: np.ndarray) -> np.ndarray:
-    """Double precision, with NaN for infinities and for what meters write on overload, such as 9.9e37."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        array = array.astype(complex) if array.imag.any() else array.real.astype(float)
-        return np.where(np.abs(array) < 1e30, array * (np.abs(array) > 1e-30), np.nan)
-
-
-def _fits(arrangement: Arrangement, patterns: Iterable[Skips]) -> Iterable[_Fit]:
-    listed = arrangement.listed
-    sample = listed[np.linspace(0, len(listed) - 1, min(len(listed), _SAMPLED_FRAMES)).astype(int)]
-    for skips in patterns:
-        for order in orders(arrangement.electrodes, skips):
-            if order.size == listed.shape[1]:
-                yield _Fit(arrangement, order, order(sample))
-
-
-def _best(fits: Iterable[_Fit]) -> _Fit | None:
-    """The plainest of the readings that come close to the best one."""
-    fits = list(fits)
-    bar = max((fit.score for fit in fits), default=0) - 0.05
-    close = [fit for fit in fits if fit.score >= bar]
-    # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
-    return min(close, key=lambda fit: (fit.arrangement.rank, -round(fit.score, 6)), default=None)
-
-
-def _other_pattern(best: _Fit | None, candidates: list[Arrangement]) -> _Fit | None:
-    """A usual pattern that suits the values much better. Correlation alone cannot tell like patterns apart.
-
-    Objects can hide the difference, but the empty tank shows it, and no image is made without that.
-    """
-    if best is None or not best.fits:
-        likely, bar = candidates[:3], 0.45  # Refused anyway, so this only improves the message.
-    elif best.arrangement.electrodes != candidates[0].electrodes:
-        likely, bar = candidates[:1], 0.2  # Half of a ring's values can look like a smaller ring.
-    elif best.departure > 0.12:
-        likely = [best.arrangement]
-        bar = min(0.2, 0.4 * best.departure)
-    else:
-        return None
-    fits = (fit for candidate in likely for fit in _fits(candidate, usual_skips(candidate.electrodes)))
-    close = [fit for fit in fits if fit.order.minus is None and fit.departure < bar and fit.fits]
-    rival = min(close, key=attrgetter("departure"), default=None)
-    return None if best and rival and rival.order.skips == best.order.skips else rival
+def _error(file: Candidates, cause: str) -> InputError:
+    return InputError(f"cannot read {file.listing.source}: {cause}")
 
 
 def _pattern(skips: Skips) -> str:

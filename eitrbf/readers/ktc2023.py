@@ -12,7 +12,7 @@ from scipy.io import savemat
 from eitrbf.arrays import real_array
 from eitrbf.errors import InputError
 from eitrbf.instruments.ktc2023.patterns import CURRENTS, SENSE, VALUES
-from eitrbf.readers.containers import mat_arrays
+from eitrbf.readers.matlab import mat_arrays
 
 SIDE = 256  # Of a segmentation, in pixels.
 _MOST_MISSING = 0.15  # Share of a level's values that a frame may lack: enough for a dead channel.

@@ -1,25 +1,27 @@
 """How much a frame looks like that of a uniform disc. This tells a right reading from a wrong one."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from eitrbf.arrays import row_medians
-from eitrbf.physics.protocol import Protocol, disc_frame
+from eitrbf.instruments.tank import change_units, relative_change
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.physics.ideal_disc import disc_frame
+from eitrbf.physics.protocol import Protocol
 
 # Clean tanks reach 0.9, very noisy ones 0.65, and frames in a wrong order about 0.2.
 LEAST_LIKENESS = 0.55
 _RECIPROCAL_LIKENESS = 0.78
-_LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
+LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
 
 
-def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+def likeness(frames: np.ndarray, protocol: Protocol, by_reciprocity: bool = True) -> np.ndarray:
     """(n,): the correlation of log magnitudes with a uniform disc's, or 0 if the signs do not follow it.
 
     Unit, sign and phase do not count, nor do missing and dead values. An object that fills much of the tank
-    spoils that correlation but not reciprocity, so a frame that matches its reciprocals passes too.
+    spoils that correlation but not reciprocity, so `by_reciprocity` passes a frame that matches its reciprocals.
     """
-    expected, partners = _landmarks(protocol)
+    expected = disc_frame(protocol)
+    partners = protocol.reciprocals
     sizes = np.abs(frames)
     typical = row_medians(sizes, sizes > 0)
     kept = sizes > 0.05 * typical
@@ -27,17 +29,17 @@ def likeness(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
     if expected.min() < 0:  # Where a pattern has both signs, they say more than the magnitudes do.
         by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
-        score = np.where(_one_signed(frames), score, by_sign)
-    if partners is not None:
+        score = np.where(is_one_signed(frames), score, by_sign)
+    if by_reciprocity and partners is not None:
         reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
         score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
     signed = np.abs(_phasor(frames, expected)) > 0.5
-    return score * (signed | _one_signed(frames)) * (kept.mean(axis=1) > _LEAST_VALUES)
+    return score * (signed | is_one_signed(frames)) * (kept.mean(axis=1) > LEAST_VALUES)
 
 
 def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     """(n,): the RMS difference from a uniform disc's frame, on a signed logarithmic scale."""
-    expected = _landmarks(protocol)[0]
+    expected = disc_frame(protocol)
     sizes = np.abs(frames)
     kept = sizes > 0
     seen, ideal = _signed_logs(frames, expected, row_medians(sizes, kept))
@@ -45,18 +47,25 @@ def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     return np.sqrt((np.vecdot(errors, errors) + ~kept.any(axis=1)) / np.maximum(kept.sum(axis=1), 1))
 
 
+def reciprocity_error(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(n,): the RMS of what breaks reciprocity over that of the frame, both in each channel's own unit.
+
+    The worst tenth of the channels is left out, so that a faulty one does not count.
+    """
+    usual = usual_changes(protocol)
+    values = signed_frames(frames, protocol) / usual.units
+    alive = np.abs(values) > 0
+    values = np.where(alive, values, 0)
+    errors = np.sort(usual.reciprocity.fit(values, alive).residual ** 2, axis=1)
+    typical = errors[:, : int(0.9 * len(protocol))].mean(axis=1)
+    return np.sqrt(typical / (np.mean(values**2, axis=1) + 1e-300))
+
+
 def _signed_logs(
     frames: np.ndarray, expected: np.ndarray, typical: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     ideal = np.arcsinh(expected / np.median(np.abs(expected)))
     return np.arcsinh(in_phase(frames, expected) / typical), ideal
-
-
-@lru_cache(maxsize=256)
-def _landmarks(protocol: Protocol) -> tuple[np.ndarray, np.ndarray | None]:
-    """A uniform disc's frame, and the place (M,) of each value's reciprocal if all have one."""
-    swapped = protocol.match(protocol.sense, protocol.driven)
-    return disc_frame(protocol), swapped[0] if swapped else None
 
 
 def _correlation(first: np.ndarray, second: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -70,7 +79,26 @@ def _correlation(first: np.ndarray, second: np.ndarray, kept: np.ndarray) -> np.
 def in_phase(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """(n, M), real: each frame turned by one angle to the signs of `expected`. Magnitudes get those signs."""
     turned = (frames * np.exp(-1j * np.angle(_phasor(frames, expected)))[:, None]).real
-    return np.where(_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
+    return np.where(is_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
+
+
+def signed_frames(frames: np.ndarray, protocol: Protocol, base: np.ndarray | None = None) -> np.ndarray:
+    """As `in_phase`, but magnitudes get the signs that make them a likely change from `base` (M,).
+
+    Without a base, that is a uniform disc.
+    """
+    usual = usual_changes(protocol)
+    signed = in_phase(frames, usual.expected)
+    rows = is_one_signed(frames)
+    if usual.expected.min() < 0 and rows.any():
+        base = usual.expected if base is None else base
+        magnitudes = np.abs(frames[rows])
+        factors = np.nan_to_num(
+            relative_change(magnitudes, np.abs(base), usual.expected, magnitudes > 0)[1], nan=1
+        )
+        units = change_units(base, usual.expected)
+        signed[rows] = factors[:, None] * usual.with_signs(magnitudes / factors[:, None], base, units)
+    return signed
 
 
 def _phasor(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -79,5 +107,6 @@ def _phasor(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return directions @ expected / (np.abs(directions) @ np.abs(expected) + 1e-300)
 
 
-def _one_signed(frames: np.ndarray) -> np.ndarray:
+def is_one_signed(frames: np.ndarray) -> np.ndarray:
+    """(n,): whether a frame may hold magnitudes."""
     return np.asarray(~((frames.real > 0).any(axis=1) & (frames.real < 0).any(axis=1)) & np.isrealobj(frames))

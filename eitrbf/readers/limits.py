@@ -1,10 +1,10 @@
-"""The sizes of input that are read, far above those of an experiment."""
+"""The sizes of input that are read. An hour at 50 frames a second is within them, also with 32 electrodes."""
 
 from eitrbf.errors import InputError
 
-MOST_FILE_BYTES = 200 * 2**20
-MOST_UNPACKED_BYTES = 2**30
-MOST_VALUES = 10_000_000  # 48,000 frames of 208 values
+MOST_BYTES = 5 * 2**30  # Of a file, also when it is unpacked.
+MOST_VALUES = 200_000_000  # 960,000 frames of 208 values
+MOST_WORDS = 2_000_000  # Cells of a table that hold text.
 
 
 def check_size(size: int, most: int, unit: str) -> None:

@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
 from eitrbf.physics.protocol import Protocol, skip_protocol
 
 ELECTRODE_COUNTS = range(8, 65)
+SMALLEST_FRAME = 32  # Values, with the fewest electrodes and opposite drive.
 # Electrodes skipped between the two driven ones, and between the two of a measured pair.
 Skips = tuple[int, int]
+OrderKind = Literal["fixed", "rotating", "potentials"]
 
 
 @dataclass(frozen=True, eq=False)
 class Order:
     """Value m of `protocol` is the listed value `places[m]`, less the value `minus[m]` for potentials."""
 
+    kind: OrderKind
     name: str
     size: int
     skips: Skips
@@ -28,9 +32,30 @@ class Order:
         """(n, size) -> (n, M)"""
         return listed[:, self.places] - (0 if self.minus is None else listed[:, self.minus])
 
+    @property
+    def is_half(self) -> bool:
+        """Whether each value stands for its reciprocal too."""
+        return len(set(self.places.tolist())) < len(self.protocol)
+
 
 def usual_skips(electrodes: int) -> list[Skips]:
     return [(drive, sense) for drive in range(electrodes // 2) for sense in {0, drive}]
+
+
+def frame_sizes(electrodes: int) -> dict[int, int | None]:
+    """The values that a frame may have, and how many of them each drive has, if all have as many."""
+    # A drive has a value for every pair, or lacks the two, three or four that touch it.
+    sizes: dict[int, int | None] = {
+        electrodes * (electrodes - lacking): electrodes - lacking for lacking in (0, 2, 3, 4)
+    }
+    return {electrodes * (electrodes - 3) // 2: None} | sizes
+
+
+def half_frame_distances(electrodes: int) -> np.ndarray:
+    """For each value of an adjacent half frame, the number of its pair less that of its drive."""
+    protocol = skip_protocol(electrodes)
+    distances = protocol.sense.argmax(axis=1) - protocol.drive
+    return distances[distances > 0]
 
 
 @lru_cache(maxsize=256)
@@ -43,7 +68,7 @@ def orders(electrodes: int, skips: Skips) -> list[Order]:
         across = np.arange(order.size).reshape(-1, electrodes).T.ravel()
         minus = None if order.minus is None else across[order.minus]
         found.append(replace(order, places=across[order.places], minus=minus))
-    return found
+    return found + list(_halves(found[0]))
 
 
 def _drive_by_drive(electrodes: int, skips: Skips) -> Iterator[Order]:
@@ -51,20 +76,34 @@ def _drive_by_drive(electrodes: int, skips: Skips) -> Iterator[Order]:
     drive = protocol.drive
     pair = protocol.sense.argmax(axis=1)
     count = len(protocol)
-    fixed = Order("fixed order", count, skips, protocol, np.arange(count))
+    fixed = Order("fixed", "fixed order", count, skips, protocol, np.arange(count))
     yield fixed
     ranks = np.lexsort([(pair - drive) % electrodes, drive]).argsort()
-    yield replace(fixed, name="rotating order", places=ranks)
+    yield replace(fixed, kind="rotating", name="rotating order", places=ranks)
 
-    def full(name: str, column: np.ndarray) -> Order:
-        return replace(fixed, name=name, size=electrodes**2, places=drive * electrodes + column % electrodes)
+    def full(kind: OrderKind, column: np.ndarray) -> Order:
+        places = drive * electrodes + column % electrodes
+        return Order(kind, f"{kind} order with the driven pairs", electrodes**2, skips, protocol, places)
 
     # Instruments differ in which pair they call the first.
     for first in (0, -1, 1):
-        yield full("fixed order with the driven pairs", pair - first)
+        yield full("fixed", pair - first)
     for first in (0, -1, 1, 2):
-        yield full("rotating order with the driven pairs", pair - drive - first)
-    yield replace(full("electrode potentials", pair), minus=full("", pair + skips[1] + 1).places)
+        yield full("rotating", pair - drive - first)
+    minus = full("potentials", pair + skips[1] + 1).places
+    yield replace(full("potentials", pair), name="electrode potentials", minus=minus)
+
+
+def _halves(fixed: Order) -> Iterator[Order]:
+    """Of each two reciprocal values, only that with the later pair, or only that with the earlier."""
+    protocol = fixed.protocol
+    if protocol.reciprocals is None or fixed.skips[0] != fixed.skips[1]:
+        return
+    pair = protocol.sense.argmax(axis=1)
+    for is_listed in (pair > protocol.drive, pair < protocol.drive):
+        places = is_listed.cumsum() - 1
+        places = np.where(is_listed, places, places[protocol.reciprocals])
+        yield replace(fixed, name="half frames", size=int(is_listed.sum()), places=places)
 
 
 def backwards(protocol: Protocol) -> np.ndarray | None:

@@ -1,129 +1,192 @@
-"""The numbers in a text file or a spreadsheet, without their titles, headers and text columns."""
+"""The block of numbers among a table's titles, headers, labels, markers and footers."""
 
-import csv
-import json
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.readers.cells import Cells
+from eitrbf.readers.headings import by_headings, is_summary
 from eitrbf.readers.limits import MOST_VALUES, check_size
+from eitrbf.readers.listing import Listing
+from eitrbf.readers.orders import SMALLEST_FRAME
 
-Cell = float | complex | str  # An empty string is an empty cell.
-_DELIMITERS = ";\t, |"
-_SHEET_ERRORS = r"#N/A|#DIV/0!|#VALUE!|#NUM!|#REF!"
-_MISSING = re.compile(rf"n/?a|null|none|{_SHEET_ERRORS}", re.IGNORECASE)
-_COMMENT = re.compile(rf"\s*(?!{_SHEET_ERRORS})[#%]")
 # (0.5), 0.5- and 1,234.5 are no labels, so a column of them must not be passed over.
 _FORMATTED = re.compile(r"\(\d+(\.\d+|,\d{3,})\)|[\d.,]+-|-?\d{1,3}([,.\s']\d{3})+[.,]\d+")
+_MOST_IN_MARKER = 2  # Numbers in a line, such as a count and a time, that may head a block.
 
 
-def decoded(data: bytes) -> str:
-    # Numbers are ASCII, so letters of another code page can only spoil a header.
-    return data.decode(json.detect_encoding(data), "replace")
+def table_listing(rows: Iterable[Sequence[object]], may_pair: bool = True) -> Listing:
+    """The values (rows, columns), with NaN for empty cells. Text among the numbers is an error.
+
+    may_pair: whether columns headed as the two parts of complex numbers are joined.
+    """
+    table = _Table(Cells.of(rows))
+    kept, notes = table.body()
+    values, by_column = by_headings(table.values(kept).T, table.header(), "column", may_pair)
+    values, by_row = by_headings(values.T, table.labels(kept), "row", may_pair)
+    return Listing(values, (*notes, *by_column, *by_row))
 
 
-def text_table(text: str) -> np.ndarray:
-    if "\0" in text:
-        raise InputError("it is not text. Save it as CSV, XLSX, MAT, NPY or NPZ, with that ending")
-    lines = ["" if _COMMENT.match(line) else line for line in text.splitlines()]
-    filled = [line[:4000] for line in lines if line.strip()]
-    sample = filled[:: len(filled) // 20 + 1]
+class _Table:
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        if not cells.counts.any():
+            example = [f", but text such as {_first_word(texts)}" for texts in cells.words.values()][-1:]
+            raise InputError(f"it holds no numbers{''.join(example)}")
+        # A row is full if it has over half as many numbers as the row of the typical number has.
+        numbers_by_count = np.bincount(cells.counts) * np.arange(cells.counts.max() + 1)
+        typical = np.searchsorted(numbers_by_count.cumsum(), numbers_by_count.sum() / 2)
+        full = cells.counts > typical // 2
+        self.summaries = [row for row, texts in cells.words.items() if full[row] and _is_summary(texts)]
+        if len(self.summaries) == full.sum():
+            self.summaries = []
+        full[self.summaries] = False
+        self.columns = self._number_columns(full)
 
-    def explained(delimiter: str) -> int:
-        cells = [cell for line in sample for cell in _split(line, delimiter)]
-        return sum(len("".join(cell.split())) for cell in cells if not isinstance(_cell(cell), str))
+        word_rows, word_columns = cells.word_cells
+        self.words_among = np.zeros(len(full), np.int32)  # Of each row, in those columns.
+        np.add.at(self.words_among, word_rows[np.isin(word_columns, self.columns)], 1)
+        self.is_data = full & (cells.counts > self.words_among)
+        self.first = int(self.is_data.argmax())
 
-    # A comma or space may stand inside a number. A semicolon or tab between digits cannot.
-    certain = [mark for mark in ";\t" if any(re.search(rf"\d{mark}-?\d", line) for line in sample[-2:])]
-    delimiter = max(certain or _DELIMITERS, key=explained)
-    numbers = [
-        cell for line in sample for cell in _split(line, delimiter) if not isinstance(_cell(cell), str)
-    ]
-    marked = [next((cell.strip() for cell in numbers if mark in cell), None) for mark in ".,"]
-    if all(marked):
-        raise InputError(
-            f"it mixes {marked[0]} and {marked[1]}. Save it with one decimal mark and no thousands separator"
+    def body(self) -> tuple[np.ndarray, list[str]]:
+        """Which rows (rows,) are read, and notes on those that are not."""
+        cells = self.cells
+        is_whole = self.is_whole()
+        has_numbers = cells.counts > 0
+        # A row that holds no more than its counter or its label keeps its place.
+        has_label = np.zeros(len(is_whole), bool)
+        if self.first in cells.words:
+            has_label[list(cells.words)] = True
+        kept = is_whole & (self.is_data | ((has_numbers | has_label) & (self.words_among == 0)))
+        kept[self.summaries] = False
+        kept[: self.first] = False
+        # A last line that was cut short is no footer.
+        is_plain = has_numbers.copy()
+        is_plain[list(cells.words)] = False
+        last = len(kept) - 1 - int((self.is_data | is_plain)[::-1].argmax())
+        kept[last + 1 :] = False
+        self._check_words(kept)
+
+        is_other = has_numbers & ~kept
+        is_other[list(cells.words)] = ~kept[list(cells.words)]
+        is_other[self.summaries] = False
+        others = self.first + np.flatnonzero(is_other[self.first : last + 1])
+        notes = [f"{len(self.summaries)} row(s) of totals or the like left out"] if self.summaries else []
+        if others.size and not self._are_markers(others, kept):
+            if len(self.columns) < SMALLEST_FRAME:  # All later values would move to other channels.
+                raise self._misfit_error(int(others[0]))
+            kept[others] = self.is_data[others] | is_plain[others] | (cells.counts[others] > _MOST_IN_MARKER)
+            others = others[~kept[others]]
+        if others.size:
+            notes.append(f"{len(others)} line(s) between the numbers left out")
+        return kept, notes
+
+    def is_whole(self) -> np.ndarray:
+        """(rows,): those with a cell in each column of numbers, and no numbers beyond."""
+        lengths = self.cells.lengths
+        width = self.columns[-1] + 1
+        return (lengths == width) | ((lengths > width) & (self.cells.counts <= len(self.columns)))
+
+    def values(self, kept: np.ndarray) -> np.ndarray:
+        """Of those rows. One that is too short or too long is all NaN."""
+        starts = self.cells.starts[:-1][kept]
+        check_size(len(starts) * len(self.columns), MOST_VALUES, "cells")
+        if len(starts) * len(self.columns) == len(self.cells.numbers) and self.is_whole()[kept].all():
+            return self.cells.numbers.reshape(len(starts), -1)  # Spares a copy.
+        values = np.empty((len(starts), len(self.columns)), self.cells.numbers.dtype)
+        for index, column in enumerate(self.columns):
+            values[:, index] = self.cells.numbers.take(starts + column, mode="clip")
+        values[~self.is_whole()[kept]] = np.nan
+        return values
+
+    def header(self) -> dict[int, str]:
+        """The heading of each column of numbers, from all the rows above that name most of them."""
+        names: dict[int, str] = {}
+        last = (
+            max(self.columns[-1], self.cells.lengths[self.first] - 1)
+            if self.first in self.cells.words
+            else self.columns[-1]
         )
-    return cell_table(_split(line, delimiter) for line in lines)
+        for row, texts in self.cells.words.items():
+            if row >= self.first:
+                break
+            # Some programs write no heading above the labels.
+            lacking = last + 1 - self.cells.lengths[row]
+            named = {index: texts.get(column - (lacking == 1)) for index, column in enumerate(self.columns)}
+            if max(texts) <= last and 2 * sum(map(bool, named.values())) > len(named):
+                names |= {index: f"{names.get(index, '')} {text}" for index, text in named.items() if text}
+        return names
+
+    def labels(self, kept: np.ndarray) -> dict[int, str]:
+        """The first word of each kept row that has one, by its place among them."""
+        rows = [row for row in self.cells.words if kept[row] and not self.words_among[row]]
+        places = np.searchsorted(np.flatnonzero(kept), rows) if rows else []
+        return {
+            int(at): next(iter(self.cells.words[row].values())) for at, row in zip(places, rows, strict=True)
+        }
+
+    def _number_columns(self, full: np.ndarray) -> np.ndarray:
+        """Those that hold mainly numbers in the `full` rows."""
+        ending_at = np.bincount(self.cells.lengths[full])
+        present = full.sum() - ending_at.cumsum()[:-1]
+        words, blanks = (
+            np.bincount(columns[full[rows]], minlength=len(present))
+            for rows, columns in (self.cells.word_cells, self.cells.blank_cells)
+        )
+        numbers = present - words - blanks
+        has_numbers = (numbers > words) & (2 * present >= full.sum())
+        if not has_numbers.any():
+            raise InputError("none of its columns holds mainly numbers")
+        if full.sum() >= SMALLEST_FRAME > len(present):  # Here an empty column only sets frames apart.
+            return np.flatnonzero(has_numbers)
+        # An empty column between others is a dead channel.
+        inside = np.maximum.accumulate(has_numbers) & np.maximum.accumulate(has_numbers[::-1])[::-1]
+        return np.flatnonzero(has_numbers | (inside & (words == 0)))
+
+    def _are_markers(self, others: np.ndarray, kept: np.ndarray) -> bool:
+        """Whether those rows cut the kept ones into equal blocks, and hold no readings themselves."""
+        has_readings = [row not in self.cells.words or self.is_data[row] for row in others]
+        most = min(_MOST_IN_MARKER, len(self.columns) // 4)
+        if (self.cells.counts[others[has_readings]] > most).any():
+            return False
+        rows = np.flatnonzero(kept)
+        edges = np.searchsorted(rows, others)
+        return edges[-1] < len(rows) and np.ptp(np.diff(np.unique([0, *edges, len(rows)]))) == 0
+
+    def _check_words(self, kept: np.ndarray) -> None:
+        columns = set(self.columns.tolist())
+        for row, texts in self.cells.words.items():
+            if not kept[row] or (row == self.first and self._counts_up_or_down(row)):
+                continue
+            for column, word in texts.items():
+                if column in columns or _FORMATTED.fullmatch(word):
+                    raise _word_error(row, {column: word})
+
+    def _counts_up_or_down(self, row: int) -> bool:
+        """As a header such as "time, 1, 2, 3" does."""
+        numbers = self.cells.row(row)
+        steps = np.diff(numbers[~np.isnan(numbers)])
+        return len(steps) > 1 and set(steps.tolist()) in ({1}, {-1})
+
+    def _misfit_error(self, row: int) -> InputError:
+        if row in self.cells.words and (self.words_among[row] or not self.is_data[row]):
+            return _word_error(row, self.cells.words[row])
+        cells = self.cells.lengths[row]
+        return InputError(f"line {row + 1} has {cells} cells, and others have {self.columns[-1] + 1}")
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        line = " ".join(line.split())
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"it is not a table of numbers ({error})") from error
+def _is_summary(texts: dict[int, str]) -> bool:
+    return is_summary(next(iter(texts.values())))
 
 
-def _cell(value: object) -> Cell:
-    """A number where the cell holds one, with either decimal mark, or as 1+2i."""
-    text = "" if value is None else str(value).strip()
-    number = text.lstrip("'").replace(",", ".").replace("−", "-")
-    try:
-        return float(number)
-    except ValueError:
-        pass
-    if number.rstrip(")").endswith(("i", "j")) and any(map(str.isdigit, number)):
-        try:
-            return complex(number.replace("i", "j").replace(" ", "").replace("+-", "-"))
-        except ValueError:
-            pass
-    return np.nan if _MISSING.fullmatch(text) else text
+def _word_error(row: int, texts: dict[int, str]) -> InputError:
+    return InputError(
+        f"line {row + 1} has {_first_word(texts)} among the numbers. Write plain numbers, or NaN"
+    )
 
 
-def cell_table(lines: Iterable[Sequence[object]]) -> np.ndarray:
-    """(rows, columns), with NaN for empty cells. Text among the numbers is an error."""
-    rows: dict[int, list[Cell]] = {}
-    total = 0
-    for number, line in enumerate(lines, 1):
-        total += len(line)
-        check_size(total, MOST_VALUES, "cells or more")
-        row = [_cell(value) for value in line]
-        if any(cell != "" for cell in row):
-            rows[number] = row
-    check_size(len(rows) * max(map(len, rows.values()), default=0), MOST_VALUES, "cells")
-    cells = np.full((len(rows), max(map(len, rows.values()), default=0)), "", object)
-    for cell_row, row in zip(cells, rows.values(), strict=True):
-        cell_row[: len(row)] = row
-    numeric = np.array([not isinstance(cell, str) for cell in cells.flat], bool).reshape(cells.shape)
-    if not numeric.any():
-        example = f", but text such as {_quoted(cells[-1][cells[-1] != ''][0])}" if rows else ""
-        raise InputError(f"it holds no numbers{example}")
-
-    words = ~numeric & (cells != "")
-    body, columns = _body(numeric, words)
-    for index, (number, row) in list(enumerate(rows.items()))[body]:
-        beside = (word for word in cells[index, words[index]] if _FORMATTED.fullmatch(word))
-        if word := next(chain(cells[index, columns[words[index, columns]]], beside), None):
-            raise InputError(
-                f"line {number} has {_quoted(word)} among the numbers. Write plain numbers, or NaN"
-            )
-        if len(row) <= columns[-1]:
-            raise InputError(f"line {number} has {len(row)} cells, and others have {columns[-1] + 1}")
-    return np.array(np.where(numeric, cells, np.nan)[body, columns].tolist())
-
-
-def _body(numeric: np.ndarray, words: np.ndarray) -> tuple[slice, np.ndarray]:
-    """The rows between header and footer, and the columns that hold numbers there."""
-    counts = numeric.sum(axis=1)
-    full = 2 * counts > np.median(counts[counts > 0])
-    has_numbers = numeric[full].sum(axis=0) > words[full].sum(axis=0)
-    if not has_numbers.any():
-        raise InputError("none of its columns holds mainly numbers")
-    # An empty column between others is a dead channel.
-    inside = np.maximum.accumulate(has_numbers) & np.maximum.accumulate(has_numbers[::-1])[::-1]
-    columns = np.flatnonzero(has_numbers | (inside & ~words[full].any(axis=0)))
-    numbers = numeric[:, columns].sum(axis=1)
-    others = words[:, columns].sum(axis=1)
-    is_data = full & (numbers > others)
-    # A last line that was cut short is no footer.
-    last = np.flatnonzero(is_data | ((numbers > 0) & ~words.any(axis=1)) | (np.arange(len(full)) == 0))[-1]
-    return slice(is_data.argmax(), last + 1), columns
-
-
-def _quoted(cell: object) -> str:
-    return repr(str(cell)[:40])
+def _first_word(texts: dict[int, str]) -> str:
+    return repr(next(iter(texts.values()))[:40])

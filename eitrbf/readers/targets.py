@@ -1,6 +1,5 @@
 """The table of the objects that stood in a real tank."""
 
-import csv
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
@@ -8,8 +7,9 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from eitrbf.errors import InputError
+from eitrbf.readers.cells import parse_cell
 from eitrbf.readers.limits import check_size
-from eitrbf.readers.tables import decoded
+from eitrbf.readers.text import DELIMITERS, open_text, split
 from eitrbf.validation import Strict, suggestion, validated
 
 _MOST_BYTES = 2**20
@@ -32,14 +32,23 @@ def read_targets(path: Path, cases: Collection[str]) -> list[Target]:
     """Every row must name one of `cases`, which are in lower case."""
     try:
         check_size(path.stat().st_size, _MOST_BYTES, "bytes")
-        rows = list(csv.reader(decoded(path.read_bytes()).lower().splitlines(), skipinitialspace=True))
-        filled = [(number, row) for number, row in enumerate(rows, 1) if "".join(row).strip()]
-        header = [name.strip() for name in filled[0][1]] if filled else []
-        if not set(header) >= set(Target.model_fields):
-            raise InputError(f"its first line must be {','.join(Target.model_fields)}, with commas")
+        with open_text(path) as file:
+            lines = file.read().lower().split("\n")
+        start, delimiter, header = _header(lines)
         targets = []
-        for number, row in filled[1:]:
-            target = validated(Target, dict(zip(header, row, strict=False)), f"line {number}: ")
+        for number, line in enumerate(lines[start:], start + 1):
+            cells = [cell.strip() for cell in split(line, delimiter)]
+            if not any(cells) or cells[0].startswith("#"):
+                continue
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"line {number} has more cells than the header. Is a comma the decimal mark?"
+                )
+            row: dict[str, object] = dict(zip(header, cells, strict=False))
+            row |= {name: parse_cell(row[name]) for name in ("x", "y", "size") if name in row}
+            target = validated(Target, row, f"line {number}: ")
+            if target in targets:
+                raise InputError(f"line {number} repeats an object")
             if target.case not in cases:
                 raise InputError(
                     f"line {number} names the case {target.case!r}, but there is no datamat_{target.case}.mat "
@@ -47,5 +56,17 @@ def read_targets(path: Path, cases: Collection[str]) -> list[Target]:
                 )
             targets.append(target)
         return targets
-    except (InputError, csv.Error) as error:
+    except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from error
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """Its line's number, the delimiter and the columns' names. Titles may stand above it."""
+    for number, line in enumerate(lines, 1):
+        for delimiter in DELIMITERS:
+            names = [name.strip() for name in split(line, delimiter)]
+            if all(names.count(field) == 1 for field in Target.model_fields):
+                return number, delimiter, names
+    raise InputError(
+        f"it needs a header that names each of these columns once: {','.join(Target.model_fields)}"
+    )

@@ -11,25 +11,36 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from PIL import Image
 
+from eitrbf.arrays import evenly
 from eitrbf.experiment.reconstruct import Reconstruction
+from eitrbf.metrics.verdict import ACCEPTED
 from eitrbf.report.pictures import rasterise
 
 _PIXELS = 360
 MOST_ANIMATED_FRAMES = 200
+_UNUSABLE_COLOUR = (170, 170, 170, 255)
 _LEAST_SPAN = 0.05  # Keeps an empty tank white, where a full scale would paint its noise.
 
 
 def save_image(result: Reconstruction, file: BinaryIO) -> None:
-    """A PNG of the first frame."""
-    figure, _ = _first_frame(result, result.conductivity[:1])
+    """A PNG of the frame that changed most, with its verdict."""
+    index = result.quality.most_changed
+    figure, image = _tank_figure(result, result.conductivity[index, None])
+    image.axes.set_title(_title(result, index), fontsize=10, y=1.0)
+    caption = textwrap.fill(f"Quality: {result.quality.verdict(index)}", 70)
+    figure.text(0.5, 0.05, caption, ha="center", va="center", fontsize=9)
     figure.savefig(file, format="png", dpi=150)
 
 
 def save_animation(result: Reconstruction, file: BinaryIO) -> None:
-    """A GIF of evenly spaced frames, on one colour scale."""
-    count = len(result.conductivity)
-    shown = np.linspace(0, count - 1, min(count, MOST_ANIMATED_FRAMES)).round().astype(int)
-    figure, image = _first_frame(result, result.conductivity[shown])
+    """A GIF of evenly spaced frames and the one that changed most, on one colour scale."""
+    quality = result.quality
+    shown = np.union1d(evenly(len(result.conductivity), MOST_ANIMATED_FRAMES - 1), quality.most_changed)
+    # A spoilt frame must not make all the others pale.
+    is_sound = np.isin(quality.words[shown], ACCEPTED) | (
+        quality.words[shown] == quality.words[quality.most_changed]
+    )
+    figure, image = _tank_figure(result, result.conductivity[shown[is_sound]])
     axes = image.axes
     canvas = FigureCanvasAgg(figure)
     # Matplotlib takes 20 ms to draw an image, so the disc's pixels are set here and the rest is drawn once.
@@ -43,21 +54,23 @@ def save_animation(result: Reconstruction, file: BinaryIO) -> None:
     rows = rows + round(figure.bbox.height - box.y1)
     columns = columns + round(box.x0)
     pictures: list[Image.Image] = []
-    for index in shown:
+    for index in [quality.most_changed, *shown]:  # The first only gives the palette.
         canvas.restore_region(background)
-        axes.title.set_text(_title(result, index))
+        axes.title.set_text(f"{_title(result, index)}: {quality.words[index]}")
         axes.draw_artist(axes.title)
         pixels = np.asarray(canvas.buffer_rgba())
-        pixels[rows, columns] = image.to_rgba(result.conductivity[index], bytes=True)[triangles]
+        colours = image.to_rgba(result.conductivity[index], bytes=True)[triangles]
+        pixels[rows, columns] = colours if quality.change.usable[index] else _UNUSABLE_COLOUR
         picture = Image.fromarray(pixels).convert("RGB")
         pictures.append(picture.quantize(palette=pictures[0] if pictures else None, dither=Image.Dither.NONE))
     duration = int(np.clip(5000 / len(shown), 60, 700))
-    pictures[0].save(
-        file, "GIF", save_all=True, append_images=pictures[1:], duration=duration, loop=0, optimize=False
+    pictures[1].save(
+        file, "GIF", save_all=True, append_images=pictures[2:], duration=duration, loop=0, optimize=False
     )
 
 
-def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure, AxesImage]:
+def _tank_figure(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure, AxesImage]:
+    """It shows the first of the images (k, E), on a scale that holds them all."""
     figure = Figure(figsize=(5.4, 5.0), dpi=90)
     axes = figure.add_axes(
         (0.01, 0.11, 0.78, 0.82), xlim=(-1.17, 1.17), ylim=(-1.17, 1.17), autoscale_on=False
@@ -68,28 +81,22 @@ def _first_frame(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
     below = max(1 - scaled_to.min(), _LEAST_SPAN)
     top = max(1 + above, 1 / max(1 - below, 0.25))
     bottom = 1 - max(below, min(above, 1))
-    pixels = rasterise(result.conductivity[:1], result.mesh, _PIXELS)[0]
+    pixels = rasterise(scaled_to[:1], result.mesh, _PIXELS)[0]
     scale = TwoSlopeNorm(1, bottom, top)
     image = axes.imshow(pixels, "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
     axes.add_patch(Circle((0, 0), 1.008, fill=False, edgecolor="0.4"))
     axes.plot(*(1.03 * result.electrodes.T), "o", color="0.25", markersize=3.5)
     for number, (x, y) in enumerate(1.11 * result.electrodes, 1):
         axes.text(x, y, str(number), ha="center", va="center", fontsize=7)
-    axes.set_title(_title(result, 0), fontsize=10, y=1.0)
     bar = figure.colorbar(image, figure.add_axes((0.82, 0.2, 0.03, 0.64)), format="%.3g")
     bar.set_ticks([*np.linspace(bottom, 1, 3), *np.linspace(1, top, 3)[1:]])
     bar.ax.tick_params(labelsize=8)
     bar.set_label("conductivity relative to the reference", fontsize=9)
-    figure.text(
-        0.5,
-        0.05,
-        textwrap.fill(f"Quality: {result.quality.verdict}", 70),
-        ha="center",
-        va="center",
-        fontsize=9,
-    )
     return figure, image
 
 
 def _title(result: Reconstruction, index: int) -> str:
-    return f"{result.method}, frame {result.first + index}" if len(result.conductivity) > 1 else result.method
+    if len(result.conductivity) == 1 and result.first == 1:
+        return result.method
+    time = f" at {result.times[index]:.2f} s" if result.rate else ""
+    return f"{result.method}, frame {result.first + index}{time}"

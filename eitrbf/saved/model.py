@@ -49,6 +49,7 @@ _KINDS = {
     "electrodes": "eitrbf.physics.electrodes:Electrodes",
     "scaling": "eitrbf.instruments.instrument:Scaling",
     "shape_search": "eitrbf.models.shape_fit.predictor:ShapeSearch",
+    "ellipse_search": "eitrbf.models.shape_fit.tank_predictor:EllipseSearch",
     "ktc_whitener": "eitrbf.instruments.ktc2023.whitening:Whitener",
     "ktc_electronics": "eitrbf.instruments.ktc2023.electronics:Electronics",
     "total_variation": "eitrbf.models.baselines.total_variation:TotalVariationInverse",

@@ -1,0 +1,77 @@
+"""What a reconstruction found, in lines of text."""
+
+import numpy as np
+
+from eitrbf.metrics.quality import NO_CHANGE
+from eitrbf.metrics.verdict import ACCEPTED, Quality
+from eitrbf.readers.change import Change
+from eitrbf.readers.channels import dead_electrodes
+
+_NAMED_CHANNELS = 6
+_NAMED_RANGES = 12
+
+
+def quality_lines(quality: Quality, first: int) -> list[str]:
+    """`first` is the number of the first frame. The figures are of the frame that changed most."""
+    change = quality.change
+    shown = quality.most_changed
+    lines = [f"Dead channels: {_dead_channels(change, first)}"]
+    if change.reference.has_own_gains:
+        lines.append(
+            "The reference's channels differ widely from a disc's. Each is divided by its own value there"
+        )
+    if len(change) > 1:
+        for word in dict.fromkeys([*ACCEPTED, *np.unique(quality.words)]):
+            (frames,) = np.nonzero(quality.words == word)
+            if frames.size:
+                lines.append(
+                    f"{word.capitalize()}: {len(frames)} of {len(change)} ({_frames(first + frames)})"
+                )
+        lines.append(f"The picture shows frame {first + shown}, which changed most. In that frame:")
+
+    errors = change.reference_reciprocity, change.reciprocity[shown]
+    if np.isfinite(errors).all():
+        lines.append("Reciprocity error: {:.1%} in the reference, {:.1%} in the frame".format(*errors))
+    else:
+        lines.append("Reciprocity error: unknown, since no value was measured both ways")
+    if change.size[shown] >= NO_CHANGE:
+        misfit = quality.figures.misfit[shown]
+        lines += [
+            f"Change from the reference: {change.size[shown]:.1%}, with {change.noise[shown]:.2%} noise",
+            f"The image explains {1 - misfit**2:.0%} of the change (misfit {misfit:.2f})",
+        ]
+    return [*lines, f"Quality: {quality.verdict(shown)}"]
+
+
+def _dead_channels(change: Change, first: int) -> str:
+    """Of the frames that are usable."""
+    protocol = change.protocol
+    (frames,) = np.nonzero(change.usable & ~change.alive.all(axis=1))
+    if not frames.size:
+        return "none"
+    alive = np.unique(change.alive[frames], axis=0)
+    dead = ~alive.all(axis=0)
+    electrodes = dead_electrodes(protocol, alive).any(axis=0)
+    others = np.flatnonzero(dead & ~protocol.electrodes_used[:, electrodes].any(axis=1))
+    names = [f"electrode {_numbers(electrodes, ', ')}"] if electrodes.any() else []
+    names += [
+        f"drive {_numbers(protocol.driven[channel], '-')} pair {_numbers(protocol.sense[channel], '-')}"
+        for channel in others[:_NAMED_CHANNELS]
+    ]
+    if len(others) > _NAMED_CHANNELS:
+        names.append("...")
+    where = f" in {_frames(first + frames)}" if len(frames) < change.usable.sum() else ""
+    return f"{dead.sum()} of {len(dead)}, left out ({'; '.join(names)}){where}"
+
+
+def _numbers(electrodes: np.ndarray, separator: str) -> str:
+    return separator.join(map(str, np.flatnonzero(electrodes) + 1))
+
+
+def _frames(numbers: np.ndarray) -> str:
+    """Such as "frames 1, 4 to 9"."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:_NAMED_RANGES] + 1)
+    texts = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_NAMED_RANGES]]
+    if len(runs) > _NAMED_RANGES:
+        texts.append("and more: see quality in conductivity.npz")
+    return f"{'frames' if len(numbers) > 1 else 'frame'} {', '.join(texts)}"

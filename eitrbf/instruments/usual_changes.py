@@ -1,0 +1,110 @@
+"""The changes that a tank usually shows. They fill few of a frame's directions, so the rest tell of errors."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import linalg
+
+from eitrbf.instruments.instrument import Filler, channel_units
+from eitrbf.physics.ideal_disc import disc_frame, disc_points, disc_sensitivity
+from eitrbf.physics.protocol import Protocol
+from eitrbf.physics.reciprocity import Reciprocity
+
+# Changes are sums of blobs, with their middles on a grid. All three are in radii.
+_SPACING = 0.06
+_REACH = 0.92
+_BLOB = 0.1
+_ERROR = 0.05  # Of each value, against the RMS of a change: noise, and all that a flat disc leaves out.
+_WEAKEST_SHARE = 0.25
+_SMOOTH_AXES = 12
+
+
+@lru_cache(maxsize=16)
+def usual_changes(protocol: Protocol) -> "UsualChanges":
+    return UsualChanges(protocol)
+
+
+class UsualChanges:
+    """A Gaussian model of the values that `relative_change` gives, with an RMS of 1."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+        self.expected = disc_frame(protocol)
+        self.units = channel_units(self.expected)
+
+    @cached_property
+    def reciprocity(self) -> Reciprocity:
+        return Reciprocity(self.protocol, self.units)
+
+    @cached_property
+    def axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The principal axes (M, r), and the variance (r,) along each, which falls."""
+        points = disc_points(_SPACING, _REACH)
+        blobs = np.exp(-0.5 * (np.abs(points[:, None] - points) / _BLOB) ** 2)
+        changes = disc_sensitivity(self.protocol, points) / self.units[:, None] @ blobs
+        axes, sizes, _ = np.linalg.svd(changes, full_matrices=False)
+        return axes, sizes**2 * len(axes) / (sizes @ sizes)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        """(M, 12): orthonormal directions that hold most of what objects change, and little of what electrodes
+        do. An overall gain changes none of them.
+        """
+        return np.linalg.qr(np.column_stack([self.expected / self.units, self.axes[0][:, :_SMOOTH_AXES]]))[0][
+            :, 1:
+        ]
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """(M, M), with the errors."""
+        axes, variances = self.axes
+        return (axes * variances) @ axes.T + _ERROR**2 * np.eye(len(axes))
+
+    @cached_property
+    def filler(self) -> Filler:
+        return Filler(self.covariance)
+
+    @cached_property
+    def strangeness(self) -> np.ndarray:
+        """(M, M): x @ this @ x is the squared size of the part of a change x that no tank explains."""
+        axes, variances = self.axes
+        return np.eye(len(axes)) - (axes * (variances / (variances + _ERROR**2))) @ axes.T
+
+    @cached_property
+    def weakest(self) -> np.ndarray:
+        """(M, s): orthonormal directions that obey reciprocity, and that a tank changes least."""
+        basis = self.reciprocity.basis
+        _, directions = np.linalg.eigh(basis.T @ self.covariance @ basis)
+        return basis @ directions[:, : max(1, int(_WEAKEST_SHARE * basis.shape[1]))]
+
+    @cached_property
+    def confuses_mirror_images(self) -> bool:
+        """Whether every point gives the same change as its mirror image through the centre or in some axis."""
+        count = len(self.protocol.currents)
+        points = np.array([0.6, 0.4, 0.7]) * np.exp(1j * np.array([0.3, 2.2, 4.6]))
+        # An axis of symmetry passes through an electrode, or halfway between two.
+        images = [-points, *(-points.conj() * np.exp(2j * np.pi * axis / count) for axis in range(count))]
+        own, *others = (disc_sensitivity(self.protocol, each) for each in (points, *images))
+        return any(np.linalg.norm(other - own) < _ERROR * np.linalg.norm(own) for other in others)
+
+    def with_signs(self, magnitudes: np.ndarray, base: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Voltages (n, M) of those magnitudes, whose change (V − base) / units is a likely one.
+
+        An object can turn the sign of a small voltage. So the channels are taken from the largest down, and
+        each gets the sign that those before it predict.
+        """
+        order, factor = self._by_size
+        signed = np.empty_like(magnitudes)
+        surprises = np.zeros(magnitudes.shape, order="F")
+        for step, channel in enumerate(order):
+            predicted = base[channel] + units[channel] * (surprises[:, :step] @ factor[step, :step])
+            signed[:, channel] = np.copysign(magnitudes[:, channel], predicted)
+            errors = np.where(magnitudes[:, channel] > 0, signed[:, channel] - predicted, 0)
+            surprises[:, step] = errors / units[channel] / factor[step, step]
+        return signed
+
+    @cached_property
+    def _by_size(self) -> tuple[np.ndarray, np.ndarray]:
+        """The channels from the largest down, and the Cholesky factor of their covariance."""
+        order = np.argsort(-np.abs(self.expected), kind="stable")
+        return order, linalg.cholesky(self.covariance[np.ix_(order, order)], lower=True)

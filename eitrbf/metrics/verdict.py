@@ -1,0 +1,123 @@
+"""How far each frame's image can be trusted, in one word and a reason.
+
+`benchmarks/verdicts.py` measures how often they are right. The limits here were chosen on its seed 100.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.metrics.quality import Figures
+from eitrbf.readers.change import Change
+
+ACCEPTED = ("good", "fair")
+# Each has its limits from the mildest to the worst.
+_FAIR_MISFIT, _POOR_MISFIT, _HOPELESS_MISFIT = 0.08, 0.3, 0.75
+_DRIFT = 0.04  # A change of this RMS may come from electrodes that moved, or a wall that gave way.
+_FAIR_SIGNIFICANCE, _NOISY_SIGNIFICANCE, _NO_SIGNIFICANCE = 70, 8, 5.5
+_FAIR_ALIVE, _POOR_ALIVE = 0.9, 0.5
+_FAIR_UNEVENNESS, _POOR_UNEVENNESS = 0.04, 0.25
+_MOST_NOISE = 0.05
+_MOST_OBJECTS = 3
+_MOST_ELONGATION = 1.35
+
+
+class _Rule(NamedTuple):
+    applies: np.ndarray | bool
+    word: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    change: Change
+    figures: Figures
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """(n,)"""
+        return np.array([rule.word for rule in self._rules])[self._first_rule]
+
+    def verdict(self, frame: int) -> str:
+        """The word and its reason, for the frame at that index."""
+        rule = self._rules[self._first_rule[frame]]
+        return f"{rule.word}. {rule.reason}".strip()
+
+    @cached_property
+    def most_changed(self) -> int:
+        """The index of that frame. One that is spoilt gives way to any that is good or fair."""
+        is_accepted = np.isin(self.words, ACCEPTED)
+        return int(
+            np.where(is_accepted if is_accepted.any() else self.change.usable, self.change.size, -1).argmax()
+        )
+
+    @cached_property
+    def _first_rule(self) -> np.ndarray:
+        return np.argmax([np.broadcast_to(rule.applies, len(self.change)) for rule in self._rules], axis=0)
+
+    @cached_property
+    def _rules(self) -> list[_Rule]:
+        """A frame gets the first that applies."""
+        change = self.change
+        figures = self.figures
+        reference = change.reference
+        alive = change.alive.mean(axis=1)
+        leads = ", and ".join(f"{one} and {other}" for one, other in reference.swapped_leads)
+        uneven = "The reference is not that of an evenly filled disc with evenly spaced electrodes"
+        return [
+            _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's tank."),
+            _Rule(bool(leads), "poor", f"Leads {leads} seem to be swapped. Correct that, and measure again."),
+            _Rule(
+                figures.significance < _NO_SIGNIFICANCE,
+                "unchanged",
+                "No change stands out from the noise, so the image shows nothing real.",
+            ),
+            _Rule(
+                alive < _POOR_ALIVE, "poor", "Most channels are dead, so objects may be missing or misplaced."
+            ),
+            _Rule(
+                usual_changes(change.protocol).confuses_mirror_images,
+                "ambiguous",
+                "This pattern cannot tell an object from its mirror image, so it may be on either side.",
+            ),
+            _Rule(
+                (figures.significance < _NOISY_SIGNIFICANCE)
+                | (change.noise > _MOST_NOISE * (1 + change.size)),
+                "noisy",
+                "Trust only large, strong features.",
+            ),
+            _Rule(
+                figures.smooth_misfit > (_DRIFT / (change.size + 1e-12)).clip(_POOR_MISFIT, _HOPELESS_MISFIT),
+                "poor",
+                "The image does not explain the data. Check the reference, wiring and method.",
+            ),
+            _Rule(
+                reference.unevenness > (_FAIR_UNEVENNESS if reference.has_own_gains else _POOR_UNEVENNESS),
+                "poor",
+                f"{uneven}, so the image is distorted.",
+            ),
+            _Rule(reference.unevenness > _FAIR_UNEVENNESS, "fair", f"{uneven}, so places may be off."),
+            _Rule(alive < _FAIR_ALIVE, "fair", "The image is vague near the dead channels."),
+            _Rule(
+                figures.smooth_misfit > _FAIR_MISFIT,
+                "fair",
+                "The image leaves part of the change unexplained.",
+            ),
+            _Rule(
+                figures.significance < _FAIR_SIGNIFICANCE,
+                "fair",
+                "The change is faint against the noise, so places are more certain than sizes and values.",
+            ),
+            _Rule(
+                ~figures.is_clear | (figures.objects > _MOST_OBJECTS),
+                "fair",
+                "The number of objects is uncertain.",
+            ),
+            _Rule(
+                figures.elongation > _MOST_ELONGATION, "fair", "A long object may be two that stand close."
+            ),
+            _Rule(True, "good", ""),
+        ]

@@ -1,0 +1,76 @@
+"""Which channels of a frame can be trusted."""
+
+import numpy as np
+
+from eitrbf.arrays import row_medians
+from eitrbf.instruments.tank import change_units, clear_channels
+from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.physics.protocol import Protocol
+from eitrbf.physics.reciprocity import ReciprocalFit
+from eitrbf.readers.reference import Reference
+
+_RANGE = 50  # A channel is dead if it changed by this factor more, or less, than the typical one.
+_LEAST_AT_LIMIT = 4  # So many equal largest values are an amplifier's limit.
+# A value is wild if it is further from its reciprocal than both of these allow.
+_WILD_MEDIANS = 12
+_WILD_CHANGE = 0.05
+_WILD_SHARE = 0.1
+# An electrode is faulty if the change that no tank explains has this RMS, and meets one of the pairs: so large
+# a share of the whole change, and so little of it left without that electrode. Objects at the wall meet neither.
+_STRANGE_SIZE = 0.005
+_STRANGE = ((0.15, 0.2), (0.05, 0.02))
+
+
+def in_range(voltages: np.ndarray, reference: Reference, protocol: Protocol) -> np.ndarray:
+    """(n, M): the channels that work in the reference, and are neither missing, near zero nor saturated."""
+    expected = usual_changes(protocol).expected
+    clear = clear_channels(expected)
+    sizes = np.abs(voltages)
+    ratios = sizes / change_units(reference.voltages, expected)
+    typical = row_medians(ratios, reference.working & clear & (ratios > 0))
+    alive = reference.working & (ratios < _RANGE * typical) & ((ratios > typical / _RANGE) | ~clear)
+
+    # A value at the limit in both frames hides its change. A change of nothing at all is no such case.
+    is_same = sizes == np.abs(reference.voltages)
+    at_limit = is_same & (sizes == np.abs(reference.voltages).max())
+    is_saturated = (at_limit.sum(axis=1) >= _LEAST_AT_LIMIT) & (is_same.mean(axis=1) < 0.9)
+    return alive & ~(at_limit & is_saturated[:, None])
+
+
+def wild_channels(fit: ReciprocalFit, alive: np.ndarray) -> np.ndarray:
+    """(n, M). Neither of two reciprocal values that are far apart can be trusted."""
+    errors = np.abs(fit.residual)
+    usual = _WILD_MEDIANS * row_medians(errors, alive)
+    return errors > np.maximum(usual, _WILD_CHANGE + _WILD_SHARE * np.minimum(np.abs(fit.fitted), 1))
+
+
+def on_strange_electrodes(changes: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(n, M): the channels of an electrode that alone makes a change unlike any tank's.
+
+    One that saturates or comes loose can still obey reciprocity. With W the strangeness, leaving out the
+    channels c lowers xᵀWx by (Wx)_cᵀ (W_cc)⁻¹ (Wx)_c.
+    """
+    strangeness = usual_changes(protocol).strangeness
+    weighted = changes @ strangeness
+    whole = np.vecdot(weighted, changes)
+    shares = np.sqrt(whole.clip(0) / (np.vecdot(changes, changes) + 1e-300))
+    rows = np.flatnonzero((whole > _STRANGE_SIZE**2 * len(protocol)) & (shares > _STRANGE[-1][0]))
+    faulty = np.zeros(changes.shape, bool)
+    if rows.size:
+        used = protocol.electrodes_used.T
+        left = np.empty((len(used), len(rows)))
+        for electrode, channels in enumerate(used):
+            part = weighted[np.ix_(rows, channels)]
+            inverse = np.linalg.inv(strangeness[np.ix_(channels, channels)])
+            left[electrode] = whole[rows] - np.vecdot(part @ inverse, part)
+        least = left.min(axis=0) / whole[rows]
+        is_alone = np.any([(shares[rows] > share) & (least < most**2) for share, most in _STRANGE], axis=0)
+        faulty[rows] = used[left.argmin(axis=0)] & is_alone[:, None]
+    return faulty
+
+
+def dead_electrodes(protocol: Protocol, alive: np.ndarray) -> np.ndarray:
+    """(n, L): those that have lost most of their channels, beyond what the typical electrode has."""
+    used = protocol.electrodes_used
+    lost = ~alive @ (used / np.maximum(used.sum(axis=0), 1))
+    return lost > 0.5 + 0.5 * np.median(lost, axis=1, keepdims=True)

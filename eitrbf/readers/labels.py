@@ -1,0 +1,126 @@
+"""The rows and columns of an array that hold no voltages: counters, times, currents, phases and totals."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from eitrbf.readers.listing import Lines
+from eitrbf.readers.orders import ELECTRODE_COUNTS, SMALLEST_FRAME
+
+_MOST_LABELS = 6  # At each side.
+_MOST_UNEXPLAINED = 2
+_SAMPLED = 2000  # Values of a line, by which it is judged.
+
+
+class Trimmed(NamedTuple):
+    lines: np.ndarray
+    notes: tuple[str, ...]
+    unexplained: int  # Places at the ends of each line that were left out, and do not look like labels.
+
+
+def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
+    """The `lines` (n, width), with and without what may be labels. `way` is what they are in the file."""
+    across = "columns" if way == "rows" else "rows"
+    leading, trailing = _label_lines(lines, way)
+    for first, last in product(range(leading + 1), range(trailing + 1)):
+        body = lines[first : len(lines) - last]
+        if not len(body):
+            continue
+        notes = [f"{first + last} of the {way} left out as no frames"] if first + last else []
+        if any(_direction(line) < 0 for line in lines[:first]):
+            body = body[:, ::-1]
+            notes.append(f"{across} put in the order of their numbers")
+        width = body.shape[1]
+        on_left = _label_places(body.T)
+        on_right = max(_label_places(body.T[::-1]), int(width > 1 and (body[:, -1] == body[:, -2]).all()))
+        for left, right in product(*(range(count + _MOST_UNEXPLAINED + 1) for count in (on_left, on_right))):
+            unexplained = max(0, left - on_left) + max(0, right - on_right)
+            if left + right < width and unexplained <= _MOST_UNEXPLAINED:
+                cut = [f"{left + right} of the {across} left out as no voltages"] if left + right else []
+                yield Trimmed(body[:, left : width - right], (*notes, *cut), unexplained)
+
+
+def _label_lines(lines: np.ndarray, way: Lines) -> tuple[int, int]:
+    """How many may be labels at the start and at the end. A lost frame, all zero or NaN, is none."""
+    ends = [lines[:_MOST_LABELS], lines[::-1][:_MOST_LABELS]]
+    # Where an instrument has made all its channels alike, the frames themselves are steady.
+    has_frames = not all(_is_steady(line) or _is_numbering(line) for line in lines[: 2 * _MOST_LABELS])
+
+    def is_label(line: np.ndarray) -> bool:
+        if way == "rows":
+            return _direction(line) != 0
+        return _is_numbering(line) or (has_frames and _is_steady(line))
+
+    leading, trailing = (_leading([is_label(line) for line in end]) for end in ends)
+    if len(lines) > _MOST_LABELS and leading == _MOST_LABELS:  # Readings can be small whole numbers.
+        return 2, 0
+    return leading, max(trailing, int(_ends_in_total(lines)))
+
+
+def _label_places(places: np.ndarray) -> int:
+    """How many of the first `places` (width, n) count the lines, or time them."""
+
+    def is_label(column: np.ndarray) -> bool:
+        values = _known(column)
+        return bool(values.size) and (_is_numbering(values) or (len(values) < 3 and _is_whole(values)))
+
+    count = _leading([is_label(column) for column in places[: _MOST_LABELS + 1]])
+    return 2 if count > _MOST_LABELS else count  # Readings can be whole numbers, or rise from frame to frame.
+
+
+def _leading(flags: list[bool]) -> int:
+    return [*flags, False].index(False)
+
+
+def _known(line: np.ndarray) -> np.ndarray:
+    """Its first real values. Complex numbers are no labels, so a line of them has none."""
+    values = line[:_SAMPLED][np.isfinite(line[:_SAMPLED])]
+    return np.empty(0) if values.imag.any() else values.real.astype(float)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return bool((values == values.round()).all())
+
+
+def _direction(line: np.ndarray) -> int:
+    """1 if it only rises, −1 if it counts down by ones, else 0. A long line may begin with a heading."""
+    values = _known(line)
+    steps = np.diff(values[2:] if len(values) > ELECTRODE_COUNTS[0] else values)
+    if len(steps) > 1 and (steps >= 0).all() and steps.any():
+        return 1
+    return -1 if len(steps) > 1 and (steps == -1).all() else 0
+
+
+def _is_numbering(line: np.ndarray) -> bool:
+    """Whether it holds a count, a time, or the numbers of electrodes."""
+    values = _known(line)
+    if _direction(line):
+        return True
+    return bool(
+        values.any() and _is_whole(values) and 0 <= values.min() <= values.max() <= ELECTRODE_COUNTS[-1]
+    )
+
+
+def _is_steady(line: np.ndarray) -> bool:
+    """Whether it varies as little as a current or a phase does. A frame's values differ sevenfold or more."""
+    values = _known(line)
+    if len(values) < SMALLEST_FRAME:
+        return False
+    for half_turn in (np.pi, 180):  # A phase jumps by this where the voltage changes its sign.
+        is_angle = 0.8 < np.ptp(values) / half_turn < 2.1
+        if is_angle and np.abs(np.exp(2j * np.pi * values / half_turn).mean()) > 0.97:
+            return True
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    return bool(high - low < 0.5 * abs(middle))
+
+
+def _ends_in_total(lines: np.ndarray) -> bool:
+    """Whether the last line is the sum of those before it, labels apart."""
+    sample = lines[:, :SMALLEST_FRAME].astype(complex)
+    with np.errstate(all="ignore"):
+        return any(
+            (np.abs(np.nansum(sample[first:-1], axis=0) / sample[-1] - 1) < 1e-3).mean() > 0.75
+            for first in range(min(3, len(lines) - 2))
+        )
