@@ -15,7 +15,13 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
     """`first` is the number of the first frame. The figures are of the frame that changed most."""
     change = quality.change
     shown = quality.most_changed
-    lines = [f"Dead channels: {_dead_channels(change, first)}"]
+    errors = change.reference_reciprocity, change.reciprocity[shown]
+    lines = [
+        "Reciprocity error: {:.1%} in the reference, {:.1%} in the frame shown".format(*errors)
+        if np.isfinite(errors).all()
+        else "Reciprocity error: unknown, since no value was measured both ways",
+        f"Dead channels: {_dead_channels(change, first)}",
+    ]
     if change.reference.has_own_gains:
         lines.append(
             "The reference's channels differ widely from a disc's. Each is divided by its own value there"
@@ -28,19 +34,13 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
                     f"{word.capitalize()}: {len(frames)} of {len(change)} ({_frames(first + frames)})"
                 )
         lines.append(f"The picture shows frame {first + shown}, which changed most. In that frame:")
-
-    errors = change.reference_reciprocity, change.reciprocity[shown]
-    if np.isfinite(errors).all():
-        lines.append("Reciprocity error: {:.1%} in the reference, {:.1%} in the frame".format(*errors))
-    else:
-        lines.append("Reciprocity error: unknown, since no value was measured both ways")
     if change.size[shown] >= NO_CHANGE:
         misfit = quality.figures.misfit[shown]
         lines += [
             f"Change from the reference: {change.size[shown]:.1%}, with {change.noise[shown]:.2%} noise",
             f"The image explains {1 - misfit**2:.0%} of the change (misfit {misfit:.2f})",
         ]
-    return [*lines, f"Quality: {quality.verdict(shown)}"]
+    return [*lines, f"Quality: {quality.verdict}"]
 
 
 def _dead_channels(change: Change, first: int) -> str:
@@ -50,8 +50,8 @@ def _dead_channels(change: Change, first: int) -> str:
     if not frames.size:
         return "none"
     alive = np.unique(change.alive[frames], axis=0)
-    dead = ~alive.all(axis=0)
-    electrodes = dead_electrodes(protocol, alive).any(axis=0)
+    dead = np.asarray(~alive.all(axis=0))
+    electrodes = np.asarray(dead_electrodes(protocol, alive).any(axis=0))
     others = np.flatnonzero(dead & ~protocol.electrodes_used[:, electrodes].any(axis=1))
     names = [f"electrode {_numbers(electrodes, ', ')}"] if electrodes.any() else []
     names += [

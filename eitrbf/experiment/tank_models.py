@@ -90,7 +90,10 @@ def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float |
 
 
 def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Conductivities and their contrasts, each (n, E): what the model sees when its own empty tank changes as the real one did."""
+    """What the model sees when its own empty tank changes as the real one did.
+
+    That is the conductivities relative to the water, and their contrasts before any limit. Both are (n, E).
+    """
     voltages = carried_over(changes, model.reference)
     if model.quantity == "contrast":
         frames = tank_instrument(model.reference, model.normalize).scaling(voltages)

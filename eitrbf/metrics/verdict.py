@@ -21,6 +21,7 @@ _FAIR_SIGNIFICANCE, _NOISY_SIGNIFICANCE, _NO_SIGNIFICANCE = 70, 8, 5.5
 _FAIR_ALIVE, _POOR_ALIVE = 0.9, 0.5
 _FAIR_UNEVENNESS, _POOR_UNEVENNESS = 0.04, 0.25
 _MOST_NOISE = 0.05
+_WATER_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another unit or current.
 _MOST_OBJECTS = 3
 _MOST_ELONGATION = 1.35
 
@@ -41,7 +42,12 @@ class Quality:
         """(n,)"""
         return np.array([rule.word for rule in self._rules])[self._first_rule]
 
-    def verdict(self, frame: int) -> str:
+    @property
+    def verdict(self) -> str:
+        """That of the frame that changed most."""
+        return self.verdict_of(self.most_changed)
+
+    def verdict_of(self, frame: int) -> str:
         """The word and its reason, for the frame at that index."""
         rule = self._rules[self._first_rule[frame]]
         return f"{rule.word}. {rule.reason}".strip()
@@ -65,6 +71,7 @@ class Quality:
         figures = self.figures
         reference = change.reference
         alive = change.alive.mean(axis=1)
+        log_gain = np.abs(np.log(figures.gain))
         leads = ", and ".join(f"{one} and {other}" for one, other in reference.swapped_leads)
         uneven = "The reference is not that of an evenly filled disc with evenly spaced electrodes"
         return [
@@ -118,6 +125,11 @@ class Quality:
             ),
             _Rule(
                 figures.elongation > _MOST_ELONGATION, "fair", "A long object may be two that stand close."
+            ),
+            _Rule(
+                (_WATER_GAINS[0] < log_gain) & (log_gain < _WATER_GAINS[1]),
+                "fair",
+                "The whole frame changed by a factor. A change all along the wall would do that too.",
             ),
             _Rule(True, "good", ""),
         ]

@@ -18,6 +18,7 @@ from eitrbf.phantoms.inclusions import (
     Y,
     place,
 )
+from eitrbf.seeds import log_uniform
 
 
 class _Crowd(NamedTuple):
@@ -79,7 +80,7 @@ def _smooth(count: int, rng: np.random.Generator) -> np.ndarray:
     phantoms[..., B] = phantoms[..., A] * rng.uniform(0.7, 1, shape)
     phantoms[..., ANGLE] = rng.uniform(0, 2 * np.pi, shape)
     phantoms[..., SIDES] = SMOOTH
-    changes = np.exp(rng.uniform(*np.log(_SMOOTH_PEAKS), shape)) - 1
+    changes = log_uniform(_SMOOTH_PEAKS, shape, rng) - 1
     is_pair = rng.random(count) < 0.5
     changes[is_pair] /= 2  # Two hollows on each other must leave some conductivity.
     phantoms[..., CONDUCTIVITY] = 1 + changes

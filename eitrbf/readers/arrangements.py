@@ -14,6 +14,8 @@ from eitrbf.readers.orders import ELECTRODE_COUNTS, frame_sizes
 _SAMPLED_FRAMES = 12
 _SAMPLED_VALUES = 4096  # Of a line.
 _SEARCHED_FRAMES = 200  # For those that are not lost.
+_LEAST_ALIKE = 0.1  # The share of their values in which two frames of one tank are alike.
+_UNLIKELY = 3  # How far-fetched it is to take like neighbours for re and im.
 _ALL_SIZES = [(count, *size) for count in ELECTRODE_COUNTS for size in frame_sizes(count).items()]
 
 
@@ -69,12 +71,14 @@ def arrangements(listing: Listing) -> Iterator[Arrangement]:
                     is_split = real.shape[1] != size
                     if is_split and listing.frames_in:
                         continue
+                    # A label among whole frames would pass for one. In a block it would spoil the size.
+                    tidiness = -lines.size if is_split or effort == _UNLIKELY else lines.size
                     yield Arrangement(
                         _by_frame(real, size),
                         None if imaginary is None else _by_frame(imaginary, size),
                         electrodes,
                         emptied + notes + parts,
-                        rank=(unexplained, is_split, bool(emptied), lines.size, effort),
+                        rank=(unexplained, is_split or effort == _UNLIKELY, bool(emptied), tidiness, effort),
                         is_plain=not unexplained and effort < 2 and (len(real) > 1 or not is_split),
                         needs_proof=bool(unexplained),
                     )
@@ -142,18 +146,25 @@ def _complex_readings(
         note = f"{way} read in pairs as real and imaginary parts (--complex no reads each as a frame)"
         yield lines[::2], lines[1::2], (note,), 0
     if lines.shape[1] % 2 == 0:
-        yield lines[:, ::2], lines[:, 1::2], ("real and imaginary parts in turn",), 2
+        real, imaginary = lines[:, ::2], lines[:, 1::2]
+        is_likely = is_complex or _differ(real, imaginary, may_be_zero=True)
+        yield real, imaginary, ("real and imaginary parts in turn",), 2 if is_likely else _UNLIKELY
         real, imaginary = np.hsplit(lines, 2)
-        if len(lines) > 1 or is_complex or _differ(real, imaginary, may_be_zero=True):
+        if is_complex or _differ(real, imaginary, may_be_zero=True):
             yield real, imaginary, ("real parts, then imaginary parts",), 2
 
 
 def _differ(first: np.ndarray, second: np.ndarray, may_be_zero: bool) -> bool:
     """Whether each line of one differs from that of the other more than two frames of one tank do."""
+    has_nan = np.isnan(second[:_SAMPLED_FRAMES, :_SAMPLED_VALUES]).all(axis=1).any()
     first, second = (
         np.nan_to_num(measurable(each[:_SAMPLED_FRAMES, :_SAMPLED_VALUES])) for each in (first, second)
     )
-    if not first.any() or not (may_be_zero or second.any()):
-        return False
-    norms = np.maximum(np.vecdot(first, first), np.vecdot(second, second))
-    return bool((np.vecdot(first, second) <= 0.5 * norms).all())
+    is_there = first.any(axis=1)
+    # A lost frame lacks both parts.
+    is_paired = (is_there == second.any(axis=1)).all() or (may_be_zero and not (second.any() or has_nan))
+    # However large an object is, it leaves some values much as they were.
+    is_alike = (first * second > 0) & (
+        np.abs(first - second) < 0.45 * np.maximum(np.abs(first), np.abs(second))
+    )
+    return bool(is_there.any() and is_paired and (is_alike.mean(axis=1) < _LEAST_ALIKE).all())

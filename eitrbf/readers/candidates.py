@@ -16,7 +16,7 @@ from eitrbf.readers.orders import Order, Skips, orders, usual_skips
 _MOST_ARRANGEMENTS = 60
 _CLOSE = 0.05  # In likeness. Among readings so close to the best one, the plainest is taken.
 _CERTAIN = 0.93  # With this likeness, no less plain reading is tried.
-_MOST_RECIPROCITY_ERROR = 0.06  # Of a reading that has no other proof.
+MOST_RECIPROCITY_ERROR = 0.06  # Of a reading that has no other proof.
 # Departures from a uniform disc: beyond which other patterns are tried, and within which one is advised.
 _DOUBTFUL = 0.12
 _CONVINCING = 0.2
@@ -55,14 +55,21 @@ class Reading:
 
     @property
     def is_proven(self) -> bool:
-        return not self.order.is_half and self.fits and self.reciprocity_error < _MOST_RECIPROCITY_ERROR
+        return not self.order.is_half and self.fits and self.reciprocity_error < MOST_RECIPROCITY_ERROR
+
+    @property
+    def is_allowed(self) -> bool:
+        return not self.arrangement.needs_proof or self.is_proven
 
 
 class Candidates:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
         self.arrangements = sorted(arrangements(listing), key=attrgetter("rank"))[:_MOST_ARRANGEMENTS]
-        self.best = self._best(listing.skips)
+
+    @cached_property
+    def best(self) -> Reading | None:
+        return self._best(self.listing.skips)
 
     def readings(self, arrangements: Iterable[Arrangement], skips: Skips) -> Iterator[Reading]:
         for arrangement in arrangements:
@@ -71,13 +78,9 @@ class Candidates:
                     yield Reading(arrangement, order)
 
     def in_order(self, order: Order) -> Reading | None:
-        """The plainest reading in an order that is known from elsewhere."""
-        for arrangement in self.arrangements:
-            if not arrangement.needs_proof:
-                for reading in self.readings([arrangement], self.listing.skips):
-                    if reading.order is order:
-                        return reading
-        return None
+        """The best reading in an order that is known from elsewhere."""
+        readings = self.readings(self.arrangements, self.listing.skips)
+        return _chosen([each for each in readings if each.order is order and each.is_allowed])
 
     def other_pattern(self) -> Skips | None:
         """A usual pattern that suits the values much better. Correlation alone cannot tell like patterns apart.
@@ -90,7 +93,7 @@ class Candidates:
         if best is None or not best.fits:
             bar = _PLAUSIBLE  # Refused anyway, so this only improves the message.
         elif best.arrangement.electrodes != likely[0].electrodes or best.order.is_half:
-            bar = _CONVINCING  # Half of a ring's values can look like a smaller ring.
+            bar = min(_CONVINCING, best.departure)  # Half of a ring's values can look like a smaller ring.
         elif best.departure > _DOUBTFUL:
             likely = [best.arrangement]
             bar = min(_CONVINCING, 0.4 * best.departure)
@@ -114,11 +117,19 @@ class Candidates:
         found: list[Reading] = []
         for _, equals in groupby(self.arrangements, attrgetter("rank")):
             readings = self.readings(equals, skips)
-            found += [each for each in readings if not each.arrangement.needs_proof or each.is_proven]
-            if any(each.score > _CERTAIN for each in found):
+            found += [each for each in readings if each.is_allowed]
+            if any(each.score > _CERTAIN and (each.is_proven or each.order.is_half) for each in found):
                 break
-        found = [each for each in found if each.fits] or found
-        bar = max((each.score for each in found), default=0) - _CLOSE
-        close = [each for each in found if each.score >= bar]
-        # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
-        return min(close, key=lambda each: (each.arrangement.rank, -round(each.score, 6)), default=None)
+        return _chosen(found)
+
+
+def _chosen(readings: list[Reading]) -> Reading | None:
+    """The plainest of those that come close to the best. Reciprocity holds whatever the objects, so it goes first."""
+    fitting = [each for each in readings if each.fits] or readings
+    plainest = min((each.arrangement.rank[:2] for each in fitting), default=())
+    proven = [each for each in fitting if each.is_proven and each.arrangement.rank[:2] == plainest]
+    bar = max((each.score for each in proven or fitting), default=0) - _CLOSE
+    close = [each for each in proven or fitting if each.score >= bar]
+    close = [each for each in close if each.is_proven] or close
+    # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
+    return min(close, key=lambda each: (each.arrangement.rank, -round(each.score, 6)), default=None)

@@ -160,7 +160,7 @@ def _raw_changes(
     values, factor = relative_change(voltages, reference.voltages, expected, alive)
 
     is_tank = likeness(voltages / reference.gains, protocol) >= LEAST_LIKENESS
-    is_near = (1 / _NEAR < factor) & (factor < _NEAR) & (row_medians(np.abs(values), alive)[:, 0] < 1)
+    is_near = (factor > 1 / _NEAR) & (factor < _NEAR) & (row_medians(np.abs(values), alive)[:, 0] < 1)
     usable = (factor > 0) & (alive.mean(axis=1) > LEAST_VALUES) & (is_tank | is_near)
     alive &= usable[:, None]
     return voltages, np.where(alive, values, 0), alive, np.where(usable, factor, np.nan)

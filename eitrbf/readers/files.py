@@ -87,8 +87,8 @@ def read_together(parts: Sequence[tuple[Source, str | None, str]], layout: Layou
 
 
 def _contents(source: Source, variable: str | None, prefix: str, layout: Layout) -> list[Frames | Listing]:
-    items = [source] if isinstance(source, np.ndarray) else _paths(source)
-    contents = []
+    items: Sequence[Path | np.ndarray] = [source] if isinstance(source, np.ndarray) else _paths(source)
+    contents: list[Frames | Listing] = []
     total = 0
     for item in progress(items, "Reading"):
         name = "the array" if isinstance(item, np.ndarray) else str(item)

@@ -100,7 +100,7 @@ def _radians_per_unit(phases: np.ndarray, words: set[str]) -> float | None:
 
 def _numbered_order(names: Names, count: int) -> np.ndarray | None:
     """Sorts channels named as ch208 or ch1, ch10, ch100, and turns a list of d16_p14 round. None if all stay."""
-    families = defaultdict(dict)
+    families: dict[str, dict[int, tuple[int, ...]]] = defaultdict(dict)
     for line, name in names.items():
         numbers = tuple(map(int, re.findall(r"\d{1,9}", name)))
         if 0 < len(numbers) <= _MOST_NUMBERS_IN_NAME:

@@ -8,7 +8,7 @@ import numpy as np
 from eitrbf.arrays import evenly, row_medians
 from eitrbf.errors import InputError
 from eitrbf.instruments.usual_changes import usual_changes
-from eitrbf.readers.candidates import Candidates, Reading
+from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, Candidates, Reading
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
 from eitrbf.readers.likeness import LEAST_LIKENESS
 from eitrbf.readers.listing import Listing
@@ -29,20 +29,40 @@ def interpret(listings: Sequence[Listing]) -> list[Frames]:
     else the order in which their ratios obey reciprocity, as they do whatever gain each channel has.
     """
     files = [Candidates(listing) for listing in listings]
+    shared = None
+    readings = []
     for file in files:
-        if file.listing.order is None and (skips := file.other_pattern()):
-            advice = "If they are, pass --drive-skip {} --sense-skip {}".format(*skips)
-            stated = _pattern(file.listing.skips)
-            raise _error(file, f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
-    fitting = [file.best if file.best and file.best.fits else None for file in files]
-    shared = next((reading.order for reading in fitting if reading), None) or _order_by_ratios(files)
+        reading = _following(file, shared) or _own(file)
+        shared = shared or (reading and reading.order)
+        readings.append(reading)
+    if not all(readings):
+        shared = shared or _order_by_ratios(files)
     frames = []
-    for file, own in zip(files, fitting, strict=True):
-        reading = own or (shared and file.in_order(shared)) or _as_stated(file)
+    for file, found in zip(files, readings, strict=True):
+        reading = found or (shared and file.in_order(shared)) or _as_stated(file)
         if not reading:
             raise _error(file, _why_unread(file))
         frames.append(_frames(file.listing, reading))
     return frames
+
+
+def _following(file: Candidates, order: Order | None) -> Reading | None:
+    """Its reading in the order of an earlier file, if that obeys reciprocity about as well as any other."""
+    reading = order and file.in_order(order)
+    if not reading or reading.order.is_half:
+        return None
+    if reading.reciprocity_error < MOST_RECIPROCITY_ERROR:
+        return reading
+    own = file.best
+    return reading if own and own.fits and reading.reciprocity_error < 1.5 * own.reciprocity_error else None
+
+
+def _own(file: Candidates) -> Reading | None:
+    if file.listing.order is None and (skips := file.other_pattern()):
+        advice = "If they are, pass --drive-skip {} --sense-skip {}".format(*skips)
+        stated = _pattern(file.listing.skips)
+        raise _error(file, f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
+    return file.best if file.best and file.best.fits else None
 
 
 def _order_by_ratios(files: list[Candidates]) -> Order | None:
@@ -111,7 +131,11 @@ def _with_gaps_as_halves(reading: Reading) -> Order:
 def _why_unread(file: Candidates) -> str:
     listing = file.listing
     shape = " × ".join(map(str, np.squeeze(listing.values).shape or (1,)))
-    if file.best is None or not any(arrangement.is_plain for arrangement in file.arrangements):
+    if (
+        file.best is None
+        or file.best.order.is_half
+        or not any(arrangement.is_plain for arrangement in file.arrangements)
+    ):
         stated = [f"in {listing.frames_in}"] if listing.frames_in else []
         if listing.order:
             stated.append(f"with --order {listing.order}")

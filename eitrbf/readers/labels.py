@@ -11,6 +11,9 @@ from eitrbf.readers.orders import ELECTRODE_COUNTS, SMALLEST_FRAME
 
 _MOST_LABELS = 6  # At each side.
 _MOST_UNEXPLAINED = 2
+# A line is no frame if its `_spread` is below this, and below this share of the widest line's.
+_STEADY = 0.5
+_STEADY_SHARE = 0.25
 _SAMPLED = 2000  # Values of a line, by which it is judged.
 
 
@@ -45,13 +48,14 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
 def _label_lines(lines: np.ndarray, way: Lines) -> tuple[int, int]:
     """How many may be labels at the start and at the end. A lost frame, all zero or NaN, is none."""
     ends = [lines[:_MOST_LABELS], lines[::-1][:_MOST_LABELS]]
-    # Where an instrument has made all its channels alike, the frames themselves are steady.
-    has_frames = not all(_is_steady(line) or _is_numbering(line) for line in lines[: 2 * _MOST_LABELS])
+    # Against the frames, since some patterns and some instruments make all channels much alike.
+    spreads = [_spread(line) for line in lines[: 2 * _MOST_LABELS] if not _is_numbering(line)]
+    steady = min(_STEADY, _STEADY_SHARE * max(filter(np.isfinite, spreads), default=0))
 
     def is_label(line: np.ndarray) -> bool:
         if way == "rows":
             return _direction(line) != 0
-        return _is_numbering(line) or (has_frames and _is_steady(line))
+        return _is_numbering(line) or _spread(line) < steady
 
     leading, trailing = (_leading([is_label(line) for line in end]) for end in ends)
     if len(lines) > _MOST_LABELS and leading == _MOST_LABELS:  # Readings can be small whole numbers.
@@ -103,17 +107,17 @@ def _is_numbering(line: np.ndarray) -> bool:
     )
 
 
-def _is_steady(line: np.ndarray) -> bool:
-    """Whether it varies as little as a current or a phase does. A frame's values differ sevenfold or more."""
+def _spread(line: np.ndarray) -> float:
+    """The range of its middle four fifths over its median, which is small for a current or a phase. Else NaN."""
     values = _known(line)
-    if len(values) < SMALLEST_FRAME:
-        return False
+    if len(values) < SMALLEST_FRAME or not np.median(values):
+        return np.nan
     for half_turn in (np.pi, 180):  # A phase jumps by this where the voltage changes its sign.
         is_angle = 0.8 < np.ptp(values) / half_turn < 2.1
         if is_angle and np.abs(np.exp(2j * np.pi * values / half_turn).mean()) > 0.97:
-            return True
+            return 0.0
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
-    return bool(high - low < 0.5 * abs(middle))
+    return float((high - low) / abs(middle))
 
 
 def _ends_in_total(lines: np.ndarray) -> bool:

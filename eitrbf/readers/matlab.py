@@ -79,19 +79,17 @@ def _hdf5_variables(path: Path, most_values: int) -> dict[str, Any]:
     import h5py
     from pymatreader import read_mat
 
-    sizes = []
-
-    def check(name: str, link: object) -> None:
-        item = file[name] if isinstance(link, h5py.HardLink) else None
-        is_array = isinstance(item, h5py.Dataset)
-        if item is None or (is_array and (item.external or item.is_virtual)):
-            raise InputError(f"its {name!r} is a link to data elsewhere, which is not followed")
-        if is_array:
-            sizes.append(item.size)
-
+    links: dict[str, object] = {}
     with h5py.File(path, "r") as file:
-        file.visititems_links(check)
-    check_size(sum(sizes), most_values, "values")
+        file.visititems_links(links.__setitem__)
+        size = 0
+        for name, link in links.items():
+            item = file[name] if isinstance(link, h5py.HardLink) else None
+            is_array = isinstance(item, h5py.Dataset)
+            if item is None or (is_array and (item.external or item.is_virtual)):
+                raise InputError(f"its {name!r} is a link to data elsewhere, which is not followed")
+            size += item.size if is_array else 0
+    check_size(size, most_values, "values")
     return dict(sorted(read_mat(path).items()))
 
 

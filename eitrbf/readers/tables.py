@@ -53,36 +53,41 @@ class _Table:
 
     def body(self) -> tuple[np.ndarray, list[str]]:
         """Which rows (rows,) are read, and notes on those that are not."""
-        cells = self.cells
-        is_whole = self.is_whole()
-        has_numbers = cells.counts > 0
-        # A row that holds no more than its counter or its label keeps its place.
-        has_label = np.zeros(len(is_whole), bool)
-        if self.first in cells.words:
-            has_label[list(cells.words)] = True
-        kept = is_whole & (self.is_data | ((has_numbers | has_label) & (self.words_among == 0)))
-        kept[self.summaries] = False
-        kept[: self.first] = False
-        # A last line that was cut short is no footer.
-        is_plain = has_numbers.copy()
-        is_plain[list(cells.words)] = False
-        last = len(kept) - 1 - int((self.is_data | is_plain)[::-1].argmax())
-        kept[last + 1 :] = False
-        self._check_words(kept)
+        counts = self.cells.counts
+        has_words = np.zeros(len(counts), bool)
+        has_words[list(self.cells.words)] = True
+        is_plain = (counts > 0) & ~has_words
+        inside = np.zeros(len(counts), bool)
+        inside[self._extent(is_plain)] = True
+        inside[self.summaries] = False
 
-        is_other = has_numbers & ~kept
-        is_other[list(cells.words)] = ~kept[list(cells.words)]
-        is_other[self.summaries] = False
-        others = self.first + np.flatnonzero(is_other[self.first : last + 1])
-        notes = [f"{len(self.summaries)} row(s) of totals or the like left out"] if self.summaries else []
+        # A row that holds no more than its counter or its label keeps its place.
+        is_lost = (self.words_among == 0) & ((counts > 0) | (has_words & has_words[self.first]))
+        kept = inside & self.is_whole() & (self.is_data | is_lost)
+        self._check_words(kept)
+        others = np.flatnonzero(inside & ~kept & (is_plain | has_words))
         if others.size and not self._are_markers(others, kept):
             if len(self.columns) < SMALLEST_FRAME:  # All later values would move to other channels.
                 raise self._misfit_error(int(others[0]))
-            kept[others] = self.is_data[others] | is_plain[others] | (cells.counts[others] > _MOST_IN_MARKER)
-            others = others[~kept[others]]
-        if others.size:
-            notes.append(f"{len(others)} line(s) between the numbers left out")
-        return kept, notes
+            is_broken_frame = is_plain[others] | (counts[others] > _MOST_IN_MARKER)
+            kept[others[is_broken_frame]] = True
+            others = others[~is_broken_frame]
+        left_out = {
+            "row(s) of totals or the like": len(self.summaries),
+            "line(s) between the numbers": len(others),
+        }
+        return kept, [f"{count} {kind} left out" for kind, count in left_out.items() if count]
+
+    def _extent(self, is_plain: np.ndarray) -> slice:
+        """The rows between header and footer. A few bare numbers at either end are a frame that was cut short,
+        but with no header above them they may be a title.
+        """
+        start = self.first
+        while start and is_plain[start - 1]:
+            start -= 1
+        has_header = start and 2 * self.words_among[start - 1] > len(self.columns)
+        stop = len(is_plain) - int((self.is_data | is_plain)[::-1].argmax())
+        return slice(start if has_header else self.first, stop)
 
     def is_whole(self) -> np.ndarray:
         """(rows,): those with a cell in each column of numbers, and no numbers beyond."""
@@ -123,7 +128,9 @@ class _Table:
     def labels(self, kept: np.ndarray) -> dict[int, str]:
         """The first word of each kept row that has one, by its place among them."""
         rows = [row for row in self.cells.words if kept[row] and not self.words_among[row]]
-        places = np.searchsorted(np.flatnonzero(kept), rows) if rows else []
+        if not rows:
+            return {}
+        places = np.searchsorted(np.flatnonzero(kept), rows)
         return {
             int(at): next(iter(self.cells.words[row].values())) for at, row in zip(places, rows, strict=True)
         }

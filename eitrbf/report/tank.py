@@ -27,7 +27,7 @@ def save_image(result: Reconstruction, file: BinaryIO) -> None:
     index = result.quality.most_changed
     figure, image = _tank_figure(result, result.conductivity[index, None])
     image.axes.set_title(_title(result, index), fontsize=10, y=1.0)
-    caption = textwrap.fill(f"Quality: {result.quality.verdict(index)}", 70)
+    caption = textwrap.fill(f"Quality: {result.quality.verdict}", 70)
     figure.text(0.5, 0.05, caption, ha="center", va="center", fontsize=9)
     figure.savefig(file, format="png", dpi=150)
 

@@ -1,6 +1,7 @@
 """Each kind of file, as people save it, damaged, and fuzzed."""
 
 import contextlib
+import io
 
 import numpy as np
 import openpyxl
@@ -12,10 +13,15 @@ from scipy.io import savemat
 
 from eitrbf import InputError, read_frames
 from eitrbf.readers.devices import sciospec_frames
-from eitrbf.readers.tables import text_table
+from eitrbf.readers.tables import table_listing
 from eitrbf.readers.targets import read_targets
+from eitrbf.readers.text import text_rows
 
 fuzz = settings(max_examples=150)  # tests/conftest.py seeds them.
+
+
+def text_table(text):
+    return table_listing(text_rows(io.StringIO(text, newline=None))).values
 
 
 def as_text(table, delimiter=",", cell="{!r}"):
@@ -98,12 +104,9 @@ def test_variables(lab, tmp_path, ending):
             read_frames(path, "rod")
 
 
-def test_mat_structs_and_version_7_3(lab, tmp_path):
+def test_mat_structs(lab, tmp_path):
     savemat(tmp_path / "a.mat", {"run": {"volts": lab.frame(), "hertz": 1e4}, "title": "tank"})
     np.testing.assert_array_equal(read_frames(tmp_path / "a.mat", "run.volts").voltages, [lab.frame()])
-    (tmp_path / "b.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(500))
-    with pytest.raises(InputError, match="-v7"):
-        read_frames(tmp_path / "b.mat")
 
 
 def test_npy_is_read_but_never_unpickled(lab, tmp_path):
@@ -120,7 +123,7 @@ def test_missing_and_huge_files(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_frames(tmp_path / "a.csv")
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(2**28)
+        file.truncate(2**33)
     with pytest.raises(InputError, match="bytes, and the limit"):
         read_frames(tmp_path / "a.csv")
 

@@ -106,9 +106,8 @@ def test_another_pattern_needs_its_option(lab, skip, driven):
         (lambda v, empty: 0 * v, "do not look like"),
         (lambda v, empty: v * np.nan, "do not look like"),
         (lambda v, empty: v[:0], "whole frames"),
-        (lambda v, empty: np.tile(v, (16, 1)).reshape(16, 16, 13).transpose(0, 2, 1), "which axis"),
         (lambda v, empty: v.astype(str), "must hold numbers"),
-        (lambda v, empty: np.broadcast_to(v, (50_000, 208)), "limit is 10,000,000"),
+        (lambda v, empty: np.broadcast_to(v, (1_000_000, 208)), "limit is 200,000,000"),
     ],
 )
 def test_what_is_no_frame_is_refused(lab, spoil, message):
@@ -123,3 +122,40 @@ def test_frames_are_chosen_from_one_with_both_ends(lab):
     for frame in (0, 6, "3:2", "last", "-1", ""):
         with pytest.raises(InputError, match="from 1 to 5"):
             read_frames(listed, frame=frame)
+
+
+@pytest.mark.parametrize("count", [2, 4, 16])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_any_axis_may_count_the_frames(lab, count, axis):
+    cases = [(lab.METAL,), (lab.PLASTIC,)] * (count // 2)
+    squares = np.array([lab.frame(*objects, driven=True) for objects in cases]).reshape(count, 16, 16)
+    wanted = [lab.frame(*objects) for objects in cases]
+    np.testing.assert_allclose(read_frames(np.moveaxis(squares, 0, axis)).voltages, wanted, rtol=1e-9)
+
+
+def test_lost_frames_keep_their_places(lab):
+    series = np.outer([0, np.nan, 1, 0, np.nan, np.nan, 1.01, 0], lab.frame())
+    for listed in (series, series.T):
+        np.testing.assert_array_equal(read_frames(listed).voltages, series)
+
+
+@pytest.mark.parametrize("start", [None, 2])
+def test_gains_left_in(lab, start):
+    def listed(*objects):
+        return lab.frame(*objects, start=start) / lab.frame(start=start) * gains
+
+    gains = np.random.default_rng(0).lognormal(8, 0.3, 208)
+    frames = read_frames(np.array([listed(), listed(lab.METAL)])).voltages
+    np.testing.assert_allclose(frames[1] / frames[0], lab.frame(lab.METAL) / lab.frame())
+    # One frame alone cannot show its order.
+    with pytest.raises(InputError, match="state the order with --order"):
+        read_frames(listed())
+    order = "fixed" if start is None else "rotating"
+    np.testing.assert_array_equal(read_frames(listed(), order=order).voltages, frames[:1])
+
+
+def test_what_is_stated_is_obeyed(lab):
+    rotating = lab.frame(lab.METAL, start=2)
+    np.testing.assert_array_equal(read_frames(rotating, order="fixed").voltages, [rotating])
+    with pytest.raises(InputError, match="whole frames in columns"):
+        read_frames(np.array([rotating] * 3), frames_in="columns")

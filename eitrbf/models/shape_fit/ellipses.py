@@ -10,7 +10,8 @@ from eitrbf.phantoms.contrast import STRONGEST, from_strength
 
 # An ellipse's parameters. The two of its elongation are as in `physics/regions.py`, and its strength is
 # (σ − 1) / (σ + 1). An absent ellipse has no strength.
-X, Y, LOG_RADIUS, ALONG, ASKEW, STRENGTH = range(6)
+PARAMETERS = 6
+X, Y, LOG_RADIUS, ALONG, ASKEW, STRENGTH = range(PARAMETERS)
 _LOWEST = np.array([-1.1, -1.1, np.log(0.02), -2.5, -2.5, -STRONGEST])
 _HIGHEST = np.array([1.1, 1.1, np.log(2.0), 2.5, 2.5, STRONGEST])
 # For the derivatives. Smaller steps would see the mesh's triangles.

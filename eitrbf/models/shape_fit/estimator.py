@@ -19,7 +19,7 @@ from eitrbf.models.shape_fit.tank_predictor import EllipseSearch
 from eitrbf.models.task import Task
 
 _NEEDS_A_TANK = "it fits shapes through the model of a water tank, so it needs data=tank, kit4 or ktc2023"
-_SEARCH = {"fits": 300, "average": True}  # The defaults on KTC2023.
+_SEARCH: dict[str, Any] = {"fits": 300, "average": True}  # The defaults on KTC2023.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -55,7 +55,9 @@ class ShapeFit(Method):
         if isinstance(instrument, KtcInstrument):
             tank = instrument.whitener, float(units), geometry.image_mesh
             search = _SEARCH | self._search_settings()
-            self.predictor_: Any = ShapeSearch(start, *tank, seed=self.random_state, **search)
+            self.predictor_: Any = ShapeSearch(
+                start, *tank, search["fits"], search["average"], self.random_state
+            )
         else:
             scale = float(np.median(units / channel_units(geometry.reference)))
             self.predictor_ = EllipseSearch(start, geometry.simulator, geometry.image_mesh, scale)
