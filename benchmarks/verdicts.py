@@ -4,7 +4,6 @@ python -m benchmarks.verdicts [--cases 2400] [--seed 1]
 """
 
 import argparse
-import tempfile
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.tank_cases import FAULTS, UNUSUAL, draw_case
-from eitrbf import InputError, reconstruct
+from eitrbf import InputError, evaluate, reconstruct, simulate
+from eitrbf.cli.config import Composer, build_model
 
 _LEVEL = 0.35  # Of the largest contrast: where an object begins.
 _SPECK = 0.01  # A smaller area is no object.
@@ -52,9 +52,15 @@ def cases(count, seed):
         yield draw_case(_KINDS[number % len(_KINDS)], np.random.default_rng([seed, number]))
 
 
-def judged(case, runs_dir):
+def default_model():
+    """What `reconstruct` would fit, and then load again for each case."""
+    method = build_model(Composer().settings(["model=shape_fit"]).model)
+    return evaluate(method, simulate("data=tank", "data.test=2")).model
+
+
+def judged(case, **options):
     try:
-        result = reconstruct(case.frame, case.reference, runs_dir=runs_dir)
+        result = reconstruct(case.frame, case.reference, **options)
     except InputError:
         return {"kind": case.kind, "verdict": "refused", "right": False}
     right = is_right(result.conductivity[0], result.mesh, case.things)
@@ -86,5 +92,5 @@ if __name__ == "__main__":
     parser.add_argument("--cases", type=int, default=2400)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        report(pd.DataFrame([judged(case, folder) for case in cases(arguments.cases, arguments.seed)]))
+    model = default_model()
+    report(pd.DataFrame([judged(case, model=model) for case in cases(arguments.cases, arguments.seed)]))

@@ -112,8 +112,8 @@ def image_tank(
     if isinstance(method, Recipe) and method.is_default and len(change) > MOST_SHAPE_FITS:
         images, figures, fitted = _long_series(model, change, response)
         notes.append(
-            f"The series is long, so shapes were fitted to only {fitted} frames, and the rest have the network's "
-            "image. --method shape_fit fits them all"
+            f"The series is long, so shapes were tried only where the network explains little ({fitted} frames). "
+            "--method shape_fit tries them in every frame"
         )
     else:
         images, figures = _images(model, change, response)
@@ -143,9 +143,8 @@ def _images(model: SavedModel, change: Change, response: Response) -> tuple[np.n
 def _long_series(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures, int]:
     """As `_images` for a shape fit, and the number of frames to which shapes were fitted."""
     images, figures = _images(replace(model, predictor=model.predictor.start), change, response)
-    unexplained = np.where(
-        figures.smooth_misfit > _BAD_MISFIT, figures.smooth_misfit * figures.significance, 0
-    )
+    is_bad = (figures.smooth_misfit > _BAD_MISFIT) & (Quality(change, figures).words != "unchanged")
+    unexplained = np.where(is_bad, figures.smooth_misfit * figures.significance, 0)
     worst = np.argsort(-unexplained)[: min(MOST_SHAPE_FITS, np.count_nonzero(unexplained))]
     if worst.size:
         images[worst], better = _images(model, change[worst], response)

@@ -35,7 +35,7 @@ class Response:
 
     @cached_property
     def _to_simulator(self) -> sparse.csc_array:
-        return transfer_matrix(self.mesh, self.simulator.mesh).T
+        return transfer_matrix(self.mesh, self.simulator.mesh).T.astype(np.float32)
 
     @cached_property
     def _empty_and_ideal(self) -> tuple[np.ndarray, np.ndarray]:

@@ -73,7 +73,7 @@ class Quality:
         alive = change.alive.mean(axis=1)
         log_gain = np.abs(np.log(figures.gain))
         leads = ", and ".join(f"{one} and {other}" for one, other in reference.swapped_leads)
-        uneven = "The reference is not that of an evenly filled disc with evenly spaced electrodes"
+        uneven = "The reference shows objects, uneven electrodes or a body that is not round"
         return [
             _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's tank."),
             _Rule(bool(leads), "poor", f"Leads {leads} seem to be swapped. Correct that, and measure again."),

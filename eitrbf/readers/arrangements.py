@@ -38,6 +38,11 @@ class Arrangement:
     def size(self) -> int:
         return self.real[0].size
 
+    @property
+    def is_split(self) -> bool:
+        """Whether a frame is not simply one row or column."""
+        return bool(self.rank[1])
+
     def listed(self, frames: slice | np.ndarray) -> np.ndarray:
         """(frames, size)"""
         values = measurable(self.real[frames])

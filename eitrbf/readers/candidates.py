@@ -14,11 +14,13 @@ from eitrbf.readers.listing import Listing
 from eitrbf.readers.orders import Order, Skips, orders, usual_skips
 
 _MOST_ARRANGEMENTS = 60
+_LIKELY_ARRANGEMENTS = 6
+_USUAL_ELECTRODES = (16, 32)
 _CLOSE = 0.05  # In likeness. Among readings so close to the best one, the plainest is taken.
-_CERTAIN = 0.93  # With this likeness, no less plain reading is tried.
+_CERTAIN = 0.8  # Once a reading has this likeness and obeys reciprocity, no less plain one is tried.
 MOST_RECIPROCITY_ERROR = 0.06  # Of a reading that has no other proof.
 # Departures from a uniform disc: beyond which other patterns are tried, and within which one is advised.
-_DOUBTFUL = 0.12
+_DOUBTFUL = 0.07
 _CONVINCING = 0.2
 _PLAUSIBLE = 0.45
 
@@ -71,16 +73,30 @@ class Candidates:
     def best(self) -> Reading | None:
         return self._best(self.listing.skips)
 
+    @cached_property
+    def likely(self) -> list[Arrangement]:
+        """The few in which to look where the values suit no disc: plain ones, for the usual rings."""
+
+        def oddness(arrangement: Arrangement) -> tuple[bool, ...]:
+            is_guess = arrangement.is_split and arrangement.imaginary is not None
+            return arrangement.is_split, is_guess, arrangement.electrodes not in _USUAL_ELECTRODES
+
+        plain = [arrangement for arrangement in self.arrangements if not arrangement.needs_proof]
+        return sorted(plain, key=oddness)[:_LIKELY_ARRANGEMENTS]
+
     def readings(self, arrangements: Iterable[Arrangement], skips: Skips) -> Iterator[Reading]:
         for arrangement in arrangements:
             for order in orders(arrangement.electrodes, skips):
                 if order.size == arrangement.size and self.listing.order in (None, order.kind):
                     yield Reading(arrangement, order)
 
-    def in_order(self, order: Order) -> Reading | None:
-        """The best reading in an order that is known from elsewhere."""
+    def like(self, other: Reading) -> Reading | None:
+        """The best reading in the order of another file, and if possible as real or as complex as that."""
         readings = self.readings(self.arrangements, self.listing.skips)
-        return _chosen([each for each in readings if each.order is order and each.is_allowed])
+        found = [each for each in readings if each.order is other.order and each.is_allowed]
+        is_real = other.arrangement.imaginary is None
+        alike = [each for each in found if (each.arrangement.imaginary is None) == is_real and each.is_proven]
+        return _chosen(alike or found)
 
     def other_pattern(self) -> Skips | None:
         """A usual pattern that suits the values much better. Correlation alone cannot tell like patterns apart.
@@ -88,29 +104,26 @@ class Candidates:
         Objects can hide the difference, but the empty tank shows it. The pattern is named only if the file is
         then read as a tank that obeys reciprocity, so that the advice works.
         """
-        best = self.best
-        likely = self.arrangements[:3]
-        if best is None or not best.fits:
-            bar = _PLAUSIBLE  # Refused anyway, so this only improves the message.
-        elif best.arrangement.electrodes != likely[0].electrodes or best.order.is_half:
-            bar = min(_CONVINCING, best.departure)  # Half of a ring's values can look like a smaller ring.
-        elif best.departure > _DOUBTFUL:
-            likely = [best.arrangement]
-            bar = min(_CONVINCING, 0.4 * best.departure)
-        else:
+        best = self.best if self.best and self.best.fits else None
+        if best and best.departure < _DOUBTFUL and not (best.arrangement.is_split or best.order.is_half):
             return None
-        readings = (
+        rivals = [
             reading
-            for arrangement in likely
+            for arrangement in dict.fromkeys([*self.likely, *([best.arrangement] if best else [])])
             for skips in usual_skips(arrangement.electrodes)
             for reading in self.readings([arrangement], skips)
+            if reading.order.kind != "potentials" and reading.departure < _bar(reading, best)
+        ]
+        # Part of a ring's values can look like a smaller ring, so the largest convincing one goes first.
+        rivals.sort(
+            key=lambda each: (each.departure > _CONVINCING, -each.arrangement.electrodes, each.departure)
         )
-        close = [each for each in readings if each.order.kind != "potentials" and each.departure < bar]
-        for rival in sorted(close, key=attrgetter("departure")):
-            if rival.order.skips == self.listing.skips:
+        for rival in rivals:
+            skips = rival.order.skips
+            if skips == self.listing.skips:
                 return None
-            if rival.is_proven and (then := self._best(rival.order.skips)) and then.departure < bar:
-                return rival.order.skips
+            if rival.is_proven and (then := self._best(skips)) and then.departure < _bar(rival, best):
+                return skips
         return None
 
     def _best(self, skips: Skips) -> Reading | None:
@@ -118,9 +131,17 @@ class Candidates:
         for _, equals in groupby(self.arrangements, attrgetter("rank")):
             readings = self.readings(equals, skips)
             found += [each for each in readings if each.is_allowed]
-            if any(each.score > _CERTAIN and (each.is_proven or each.order.is_half) for each in found):
+            if any(each.score > _CERTAIN and each.is_proven for each in found):
                 break
         return _chosen(found)
+
+
+def _bar(rival: Reading, best: Reading | None) -> float:
+    """The departure below which a reading in another pattern is believed."""
+    if best is None:
+        return _PLAUSIBLE  # The file is refused anyway, so this only improves the message.
+    is_larger = rival.arrangement.electrodes > best.arrangement.electrodes
+    return min(_CONVINCING, (1.5 if is_larger else 0.4) * best.departure)
 
 
 def _chosen(readings: list[Reading]) -> Reading | None:

@@ -10,13 +10,12 @@ from eitrbf.errors import InputError
 from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, Candidates, Reading
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
-from eitrbf.readers.likeness import LEAST_LIKENESS
+from eitrbf.readers.likeness import LEAST_LIKENESS, has_disc_signs
 from eitrbf.readers.listing import Listing
 from eitrbf.readers.orders import Order, Skips
 from eitrbf.threads import row_blocks
 
 _COMPARED_FILES = 12
-_COMPARED_ARRANGEMENTS = 6
 # For the ratio of two frames with gains left in: its typical logarithm, and the share that breaks reciprocity.
 _MOST_LOG_RATIO = 0.4
 _MOST_RATIO_ERROR = 0.4
@@ -29,26 +28,25 @@ def interpret(listings: Sequence[Listing]) -> list[Frames]:
     else the order in which their ratios obey reciprocity, as they do whatever gain each channel has.
     """
     files = [Candidates(listing) for listing in listings]
-    shared = None
+    model = None
     readings = []
     for file in files:
-        reading = _following(file, shared) or _own(file)
-        shared = shared or (reading and reading.order)
-        readings.append(reading)
+        readings.append(_following(file, model) or _own(file))
+        model = model or readings[-1]
     if not all(readings):
-        shared = shared or _order_by_ratios(files)
+        model = model or _by_ratios(files)
     frames = []
     for file, found in zip(files, readings, strict=True):
-        reading = found or (shared and file.in_order(shared)) or _as_stated(file)
+        reading = found or (model and file.like(model)) or _as_stated(file)
         if not reading:
             raise _error(file, _why_unread(file))
         frames.append(_frames(file.listing, reading))
     return frames
 
 
-def _following(file: Candidates, order: Order | None) -> Reading | None:
-    """Its reading in the order of an earlier file, if that obeys reciprocity about as well as any other."""
-    reading = order and file.in_order(order)
+def _following(file: Candidates, model: Reading | None) -> Reading | None:
+    """Its reading like that of an earlier file, if that obeys reciprocity about as well as any other."""
+    reading = model and file.like(model)
     if not reading or reading.order.is_half:
         return None
     if reading.reciprocity_error < MOST_RECIPROCITY_ERROR:
@@ -65,19 +63,22 @@ def _own(file: Candidates) -> Reading | None:
     return file.best if file.best and file.best.fits else None
 
 
-def _order_by_ratios(files: list[Candidates]) -> Order | None:
-    if not files:
-        return None
+def _by_ratios(files: list[Candidates]) -> Reading | None:
+    """The reading of the first file in whose order the ratios of all frames obey reciprocity."""
     first = files[0]
-    likely = [each for each in first.arrangements[:_COMPARED_ARRANGEMENTS] if not each.needs_proof]
     errors = {}
-    for order in dict.fromkeys(reading.order for reading in first.readings(likely, first.listing.skips)):
-        readings = [files[index].in_order(order) for index in evenly(len(files), _COMPARED_FILES)]
-        if order.kind != "potentials" and not order.is_half and any(readings):
-            errors[order] = _ratio_error(np.vstack([each.sample for each in readings if each]), order)
-    # Rounding keeps the usual order ahead of one that is its equal by reciprocity.
-    best = min(errors, key=lambda order: round(errors[order], 6), default=None)
-    return best if best and errors[best] < _MOST_RATIO_ERROR else None
+    for model in first.readings(first.likely, first.listing.skips):
+        order = model.order
+        if (
+            order.kind != "potentials"
+            and not order.is_half
+            and has_disc_signs(model.sample, order.protocol).all()
+        ):
+            others = [files[index].like(model) for index in evenly(len(files), _COMPARED_FILES)[1:]]
+            errors[model] = _ratio_error(np.vstack([each.sample for each in (model, *others) if each]), order)
+    # The plainest goes before one that is its equal by reciprocity.
+    bar = min(_MOST_RATIO_ERROR, 1.5 * min(errors.values(), default=0))
+    return next((model for model, error in errors.items() if error <= bar), None)
 
 
 def _ratio_error(frames: np.ndarray, order: Order) -> float:
@@ -98,9 +99,7 @@ def _as_stated(file: Candidates) -> Reading | None:
     """With its order stated, a listing is read however it looks."""
     if file.listing.order is None:
         return None
-    likely = [arrangement for arrangement in file.arrangements if not arrangement.needs_proof]
-    likely.sort(key=lambda arrangement: (not arrangement.is_plain, arrangement.electrodes != 16))
-    return next(file.readings(likely, file.listing.skips), None)
+    return next(file.readings(file.likely, file.listing.skips), None)
 
 
 def _frames(listing: Listing, reading: Reading) -> Frames:

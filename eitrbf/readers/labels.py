@@ -14,6 +14,8 @@ _MOST_UNEXPLAINED = 2
 # A line is no frame if its `_spread` is below this, and below this share of the widest line's.
 _STEADY = 0.5
 _STEADY_SHARE = 0.25
+_CONSTANT = 0.1  # With a greater spread, its correlation with that line must also be below the next.
+_UNRELATED = 0.3
 _SAMPLED = 2000  # Values of a line, by which it is judged.
 
 
@@ -48,14 +50,14 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
 def _label_lines(lines: np.ndarray, way: Lines) -> tuple[int, int]:
     """How many may be labels at the start and at the end. A lost frame, all zero or NaN, is none."""
     ends = [lines[:_MOST_LABELS], lines[::-1][:_MOST_LABELS]]
-    # Against the frames, since some patterns and some instruments make all channels much alike.
-    spreads = [_spread(line) for line in lines[: 2 * _MOST_LABELS] if not _is_numbering(line)]
-    steady = min(_STEADY, _STEADY_SHARE * max(filter(np.isfinite, spreads), default=0))
+    # The line that varies most is taken for a frame. Some patterns and instruments make its values much alike.
+    unnumbered = [line for line in lines[: 2 * _MOST_LABELS] if not _is_numbering(line)]
+    frame = max(unnumbered, key=lambda line: np.nan_to_num(_spread(line)), default=lines[0])
 
     def is_label(line: np.ndarray) -> bool:
         if way == "rows":
             return _direction(line) != 0
-        return _is_numbering(line) or _spread(line) < steady
+        return _is_numbering(line) or _is_steady(line, frame)
 
     leading, trailing = (_leading([is_label(line) for line in end]) for end in ends)
     if len(lines) > _MOST_LABELS and leading == _MOST_LABELS:  # Readings can be small whole numbers.
@@ -105,6 +107,15 @@ def _is_numbering(line: np.ndarray) -> bool:
     return bool(
         values.any() and _is_whole(values) and 0 <= values.min() <= values.max() <= ELECTRODE_COUNTS[-1]
     )
+
+
+def _is_steady(line: np.ndarray, frame: np.ndarray) -> bool:
+    """Whether it varies far less than the frame does, and not in step with it."""
+    spread = _spread(line)
+    if not spread < np.minimum(_STEADY, _STEADY_SHARE * _spread(frame)):
+        return False
+    both = np.abs([line[:_SAMPLED], frame[:_SAMPLED]])
+    return spread < _CONSTANT or abs(np.corrcoef(both[:, np.isfinite(both).all(axis=0)])[0, 1]) < _UNRELATED
 
 
 def _spread(line: np.ndarray) -> float:

@@ -33,8 +33,12 @@ def likeness(frames: np.ndarray, protocol: Protocol, by_reciprocity: bool = True
     if by_reciprocity and partners is not None:
         reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
         score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
-    signed = np.abs(_phasor(frames, expected)) > 0.5
-    return score * (signed | is_one_signed(frames)) * (kept.mean(axis=1) > LEAST_VALUES)
+    return score * has_disc_signs(frames, protocol) * (kept.mean(axis=1) > LEAST_VALUES)
+
+
+def has_disc_signs(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(n,): whether most values have the signs of a uniform disc's, or are all magnitudes."""
+    return (np.abs(_phasor(frames, disc_frame(protocol))) > 0.5) | is_one_signed(frames)
 
 
 def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:

@@ -45,7 +45,7 @@ COMPOSER = Composer()
         ("model=mlp model.epochs=0", "model.epochs=0"),
         ("model._target_=nowhere.Model", "cannot import _target_ nowhere.Model"),
         ("model=mean model._target_=collections.Counter", "fit and predict"),
-        ("data=paper,tank model=shape_fit", "model=shape_fit cannot run on data=tank: it fits shapes"),
+        ("data=tank,paper model=shape_fit", "model=shape_fit cannot run on data=paper: it fits shapes"),
         ("data=tank noise_kind=relative", "noise_kind can have no effect on data=tank"),
         ("data=paper,tank data.pth=x", "data.pth is not a setting"),
         ("data=tank data.electrode_width=30", "in degrees"),

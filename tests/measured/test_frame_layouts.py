@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eitrbf import InputError, read_frames
+from eitrbf import ForwardModel, InputError, read_frames, ring_with_electrodes, skip_protocol
 
 
 @pytest.mark.parametrize("electrodes", [8, 16, 32])
@@ -159,3 +159,18 @@ def test_what_is_stated_is_obeyed(lab):
     np.testing.assert_array_equal(read_frames(rotating, order="fixed").voltages, [rotating])
     with pytest.raises(InputError, match="whole frames in columns"):
         read_frames(np.array([rotating] * 3), frames_in="columns")
+
+
+@pytest.mark.parametrize("skips", [(1, 1), (2, 2), (3, 0), (3, 3), (5, 5), (7, 0), (7, 7)])
+@pytest.mark.parametrize("form", [np.positive, np.abs])
+@pytest.mark.parametrize("rotating", [False, True])
+def test_advice_works_when_followed(skips, form, rotating):
+    body = ring_with_electrodes(16, 16, 7.0)
+    empty, listed = (
+        form(ForwardModel(*body, skip_protocol(16, *skips, rotating=turning)).voltages(np.ones(1024)))
+        for turning in (False, rotating)
+    )
+    with pytest.raises(InputError, match="pass --drive-skip {} --sense-skip {}$".format(*skips)):
+        read_frames(np.tile(listed, 4))
+    frames = read_frames(np.tile(listed, 4), drive_skip=skips[0], sense_skip=skips[1])
+    np.testing.assert_allclose(frames.voltages, [empty] * 4, atol=1e-6)

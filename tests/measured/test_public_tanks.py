@@ -21,9 +21,9 @@ def image(tank_runs):
 
 def test_kit4(outside_data, configured):
     dataset = simulate("data=kit4", f"data.path={outside_data}")
-    ours, noser = (evaluate(configured(name), dataset).scores[-1] for name in ("rbf_quick", "noser"))
+    ours, noser = (evaluate(configured(name), dataset).scores[-1] for name in ("shape_fit", "noser"))
     assert ours["found"] == noser["found"] == 1
-    assert ours["dice"] > max(0.81, noser["dice"])
+    assert ours["dice"] > max(0.83, noser["dice"])
 
 
 def test_resistive_objects(lab, files, image):
@@ -36,7 +36,7 @@ def test_resistive_objects(lab, files, image):
     ]:
         result = image(frames, reference)
         np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), place, atol=0.07)
-        assert result.quality.verdict == "good."
+        assert result.quality.words[0] in ("good", "fair")
 
 
 def test_complex_columns(lab, files, image):

@@ -64,6 +64,8 @@ def test_the_manuals_python(lab):
     [
         ("both.csv --reference both.csv", "--reference-frame 1 --frame 2"),
         ("target.csv --reference series.mat", "--reference-variable"),
+        ("target.csv", "holds one frame"),
+        ("target.csv --reference empty.csv --frames-in rows", "whole frames in rows"),
         ("target.csv --reference absent.csv", "no such file"),
         ("target.csv --reference empty.csv --model absent.npz", "absent.npz"),
         ("target.csv --reference empty.csv --drive-skip -1", "drive_skip"),
@@ -87,3 +89,15 @@ def test_a_failure_while_writing_keeps_the_old_results(monkeypatch):
     monkeypatch.setattr("eitrbf.report.tank.save_animation", full_disk)
     assert main(["reconstruct", "both.csv", *BASIC[2:]]) != 0
     assert {path.name: path.read_bytes() for path in Path("images").iterdir()} == before
+
+
+def test_a_chosen_frame_is_imaged_against_the_mean_of_all():
+    def images(*options):
+        assert main(["reconstruct", "series.mat", "--variable", "rod", "--out", "images", *options]) == 0
+        with np.load("images/conductivity.npz") as saved:
+            return saved["conductivity"]
+
+    np.testing.assert_allclose(images("--frame", "2"), images()[1:2], atol=1e-3)
+    np.testing.assert_allclose(
+        images("--reference-frame", "3"), images("--reference-variable", "empty"), atol=1e-3
+    )

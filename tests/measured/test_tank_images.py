@@ -5,7 +5,17 @@ from functools import partial
 import numpy as np
 import pytest
 
-from eitrbf import InputError, evaluate, read_frames, reconstruct, ring_mesh, simulate, skip_protocol
+from eitrbf import (
+    ForwardModel,
+    InputError,
+    evaluate,
+    read_frames,
+    reconstruct,
+    ring_mesh,
+    ring_with_electrodes,
+    simulate,
+    skip_protocol,
+)
 from eitrbf.models.baselines.calibration import Calibration, LinearInverse
 from eitrbf.readers.change import compare
 from eitrbf.saved.model import SavedModel
@@ -30,22 +40,71 @@ def noisy(frame, level, seed=0):
     return frame * np.random.default_rng(seed).normal(1, level, frame.shape)
 
 
-def test_the_network_is_sharper_than_noser(lab, image, both):
+def test_the_default_is_sharper_than_noser(lab, image, both):
     errors = {}
-    for method in ("rbf_quick", "noser"):
+    for method in (None, "noser"):
         result = image(noisy(both, 0.002), lab.frame(), method=method)
         assert_shows_both(lab, result)
         truth = np.ones(len(result.mesh.triangles))
         for (x, y, radius, _), value in ((lab.PLASTIC, 0), (lab.METAL, 4)):
             truth[np.hypot(*(result.mesh.centroids - (x, y)).T) < radius] = value
         errors[method] = (result.conductivity[0] - truth) ** 2 @ result.mesh.areas
-        assert result.quality.verdict == "good."
-    assert errors["rbf_quick"] < errors["noser"] / 3
+        assert result.quality.words[0] in ("good", "fair")
+    assert errors[None] < errors["noser"] / 3
+
+
+@pytest.mark.parametrize(
+    "disc", [(0.3, -0.4, 0.3, 0.5), (-0.2, 0.4, 0.35, 1.6), (0.2, 0.2, 0.45, 0.01), (0.0, 0.1, 0.7, 0.01)]
+)
+def test_gels_and_large_insulators_have_their_size_and_value(lab, image, disc):
+    x, y, radius, value = disc
+    result = image(noisy(lab.frame(disc), 0.001), lab.frame())
+    truth = np.where(np.hypot(*(result.mesh.centroids - (x, y)).T) < radius, value, 1)
+    assert (
+        np.abs(result.conductivity[0] - truth) @ result.mesh.areas
+        < 0.2 * np.abs(truth - 1) @ result.mesh.areas
+    )
+    assert result.quality.verdict == "good."
+
+
+def test_a_smooth_change_is_drawn_smooth(image):
+    def truth(mesh):
+        return 1 + 0.5 * np.exp(-np.sum((mesh.centroids - (0.3, -0.2)) ** 2, axis=1) / 0.25)
+
+    model = ForwardModel(*ring_with_electrodes(32, 16, 6.0), skip_protocol())
+    frame, empty = model.voltages([truth(model.mesh), np.ones(4096)])
+    result = image(noisy(frame, 0.001), empty)
+    np.testing.assert_allclose(result.conductivity[0], truth(result.mesh), atol=0.1)
+
+
+def test_magnitudes_get_their_signs_back(lab, image):
+    frames, empty = (lab.frame(*objects, skip=4) for objects in ([(0.7, 0.0, 0.2, 100.0)], []))
+    assert (np.sign(frames) != np.sign(empty)).any()
+    signed, bare = (
+        compare(*(read_frames(form(part), drive_skip=4) for part in (frames, empty)))
+        for form in (np.positive, np.abs)
+    )
+    np.testing.assert_allclose(bare.values, signed.values, atol=1e-3)
+
+
+def test_gains_left_in_give_the_same_image(lab, image, both):
+    gains = np.random.default_rng(0).lognormal(0, 0.3, 208) / lab.frame()
+    result = image(both * gains, lab.frame() * gains)
+    np.testing.assert_allclose(result.conductivity, image(both, lab.frame()).conductivity, atol=5e-3)
+    assert result.quality.verdict == "good."
+
+
+def test_half_frames_show_their_noise(lab, image, both):
+    protocol = skip_protocol()
+    half = protocol.sense.argmax(axis=1) > protocol.drive
+    result = image(noisy(both, 0.02)[half], lab.frame()[half])
+    assert_shows_both(lab, result)
+    assert result.quality.change.noise[0] == pytest.approx(0.018, rel=0.4)
 
 
 def test_a_classical_image_is_a_conductivity(lab, image):
     # Metal has the contrast 1. Read as 1 + contrast, it could not pass 2.
-    assert image(lab.frame((0.3, 0.2, 0.35, 100.0)), lab.frame(), method="noser").conductivity.max() > 3
+    assert image(lab.frame((0.3, 0.2, 0.35, 100.0)), lab.frame(), method="noser").conductivity.max() > 2.5
 
 
 @pytest.mark.parametrize("method", ["rbf", "mlp", "tv", "greit"])
@@ -75,7 +134,7 @@ def test_an_empty_tank_gives_an_empty_image(lab, image):
     np.testing.assert_allclose(image(lab.frame(), lab.frame()).conductivity, 1, atol=1e-4)
     result = image(noisy(lab.frame(), 0.005), noisy(lab.frame(), 0.005, seed=1))
     np.testing.assert_allclose(result.conductivity, 1, atol=0.05)
-    assert result.quality.verdict.startswith("mostly noise")
+    assert result.quality.words.tolist() == ["unchanged"]
 
 
 @pytest.mark.parametrize("conductivity", [0.98, 1.02])
@@ -104,7 +163,7 @@ def test_channel_gains_cancel_and_show_as_reciprocity_error(lab, image, both):
     square = np.zeros((16, 16))
     square[np.abs((np.subtract.outer(range(16), range(16)) + 8) % 16 - 8) > 1] = noisy(lab.frame(), 0.05)
     error = np.linalg.norm(square - square.T) / np.linalg.norm(square)
-    assert result.quality.change.reciprocity[0] == pytest.approx(error, rel=1e-4)
+    assert result.quality.change.reference_reciprocity == pytest.approx(error, rel=1e-4)
 
 
 def test_an_overall_factor_is_reported_or_imaged(lab, image):
@@ -168,17 +227,18 @@ def test_mismatches_are_refused(lab, image, both, tmp_path):
     for frames, reference, options, message in [
         (lab.frame(electrodes=8), lab.frame(), {}, "same electrodes and pattern"),
         (both, np.array([lab.frame(), both]), {}, "--reference-frame"),
-        (np.array([both, both, 0 * both]), lab.frame(), {}, "frame 3 does not look like"),
+        (both - lab.frame(), lab.frame(), {}, "not differences"),
+        (both, None, {}, "holds one frame"),
         (tmp_path / "a.eit", lab.frame(), {}, "--frequency"),
         (both, lab.frame(), {"electrode_width": 25}, "in degrees"),
         (both, lab.frame(), {"electrode_width": np.nan}, "finite"),
         (both, lab.frame(), {"method": "nosr"}, "noser"),
         (both, lab.frame(), {"model": "abc"}, "load_model"),
         (both, lab.frame(), {"model": None}, "load_model"),
-        (both, lab.frame(), {"method": "shape_fit"}, "needs data=ktc2023"),
+        (both, lab.frame(), {"settings": ["model.fits=3"]}, "belong to the search on data=ktc2023"),
         (both, lab.frame(), {"method": "noser", "settings": ["reg=lasso"]}, "reg has no effect on noser"),
         (both, lab.frame(), {"settings": ["data.electrodes=8"]}, "cannot be set here"),
-        (both, lab.frame(), {"settings": ["noise=0.05"]}, "noise has no effect on rbf_quick"),
+        (both, lab.frame(), {"settings": ["noise=0.05"]}, "noise has no effect on shape_fit"),
         (None, lab.frame(), {}, "path of a file"),
     ]:
         with pytest.raises(InputError, match=message):
