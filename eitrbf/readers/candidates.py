@@ -15,7 +15,7 @@ from eitrbf.readers.orders import Order, Skips, orders, usual_skips
 
 _MOST_ARRANGEMENTS = 60
 _LIKELY_ARRANGEMENTS = 6
-_USUAL_ELECTRODES = (16, 32)
+USUAL_ELECTRODES = (16, 32)
 _CLOSE = 0.05  # In likeness. Among readings so close to the best one, the plainest is taken.
 _CERTAIN = 0.8  # Once a reading has this likeness and obeys reciprocity, no less plain one is tried.
 MOST_RECIPROCITY_ERROR = 0.06  # Of a reading that has no other proof.
@@ -79,7 +79,7 @@ class Candidates:
 
         def oddness(arrangement: Arrangement) -> tuple[bool, ...]:
             is_guess = arrangement.is_split and arrangement.imaginary is not None
-            return arrangement.is_split, is_guess, arrangement.electrodes not in _USUAL_ELECTRODES
+            return arrangement.is_split, is_guess, arrangement.electrodes not in USUAL_ELECTRODES
 
         plain = [arrangement for arrangement in self.arrangements if not arrangement.needs_proof]
         return sorted(plain, key=oddness)[:_LIKELY_ARRANGEMENTS]

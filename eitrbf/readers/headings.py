@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from eitrbf.readers.orders import ELECTRODE_COUNTS
+from eitrbf.readers.orders import ELECTRODE_COUNTS, SMALLEST_FRAME
 
 _TOTALS = {
     "total",
@@ -30,6 +30,7 @@ _IMAGINARY = {"im", "imag", "imaginary", "vi"}
 _DEGREES = {"deg", "degree", "degrees", "°", "grad"}
 _RADIANS = {"rad", "radian", "radians"}
 _OF_FRAMES = {"frame", "f", "t", "time", "scan", "sample", "run", "row", "step", "meas", "measurement"}
+_CLOCK = re.compile(r"(t|time|timestamp|frame|index)([ _]*[(\[]?m?s[)\]]?)?", re.IGNORECASE)
 _MOST_NUMBERS_IN_NAME = 4  # Of a channel's electrodes. More are a date.
 
 Names = dict[int, str]  # By line. Not every line has one.
@@ -59,8 +60,10 @@ def by_headings(lines: np.ndarray, names: Names, way: str, may_pair: bool) -> tu
     means = set(named(_MEANS))
     if len(lines) - len(dropped | means) > max(1, len(means)):  # Otherwise the means are the frames.
         dropped |= means
+    if way == "column" and len(lines) > SMALLEST_FRAME:  # Elsewhere "frame" may name the voltages.
+        dropped |= {line for line, name in names.items() if _CLOCK.fullmatch(name.strip(" #"))}
     if dropped:
-        notes.append(f"{len(dropped)} {way}(s) of totals or the like left out")
+        notes.append(f"{len(dropped)} {way}(s) of times, totals or the like left out")
 
     real = named(_REAL)
     imaginary = named(_IMAGINARY)

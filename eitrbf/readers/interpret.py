@@ -8,9 +8,9 @@ import numpy as np
 from eitrbf.arrays import evenly, row_medians
 from eitrbf.errors import InputError
 from eitrbf.instruments.usual_changes import usual_changes
-from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, Candidates, Reading
+from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, USUAL_ELECTRODES, Candidates, Reading
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
-from eitrbf.readers.likeness import LEAST_LIKENESS, has_disc_signs
+from eitrbf.readers.likeness import LEAST_LIKENESS, in_phase
 from eitrbf.readers.listing import Listing
 from eitrbf.readers.orders import Order, Skips
 from eitrbf.threads import row_blocks
@@ -19,6 +19,7 @@ _COMPARED_FILES = 12
 # For the ratio of two frames with gains left in: its typical logarithm, and the share that breaks reciprocity.
 _MOST_LOG_RATIO = 0.4
 _MOST_RATIO_ERROR = 0.4
+_LEAST_SIGN_AGREEMENT = 0.2  # The share of right signs less that of wrong ones.
 
 
 def interpret(listings: Sequence[Listing]) -> list[Frames]:
@@ -69,16 +70,21 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
     errors = {}
     for model in first.readings(first.likely, first.listing.skips):
         order = model.order
-        if (
-            order.kind != "potentials"
-            and not order.is_half
-            and has_disc_signs(model.sample, order.protocol).all()
-        ):
+        if order.kind != "potentials" and not order.is_half and _has_most_signs(model):
             others = [files[index].like(model) for index in evenly(len(files), _COMPARED_FILES)[1:]]
             errors[model] = _ratio_error(np.vstack([each.sample for each in (model, *others) if each]), order)
     # The plainest goes before one that is its equal by reciprocity.
     bar = min(_MOST_RATIO_ERROR, 1.5 * min(errors.values(), default=0))
     return next((model for model, error in errors.items() if error <= bar), None)
+
+
+def _has_most_signs(reading: Reading) -> bool:
+    """Gains leave the signs as a disc has them, and swapped leads turn only some."""
+    expected = usual_changes(reading.order.protocol).expected
+    return bool(
+        abs(np.sign(np.nan_to_num(in_phase(reading.sample, expected)) * expected).mean())
+        > _LEAST_SIGN_AGREEMENT
+    )
 
 
 def _ratio_error(frames: np.ndarray, order: Order) -> float:
@@ -130,11 +136,14 @@ def _with_gaps_as_halves(reading: Reading) -> Order:
 def _why_unread(file: Candidates) -> str:
     listing = file.listing
     shape = " × ".join(map(str, np.squeeze(listing.values).shape or (1,)))
-    if (
-        file.best is None
-        or file.best.order.is_half
-        or not any(arrangement.is_plain for arrangement in file.arrangements)
-    ):
+    plain = [arrangement for arrangement in file.arrangements if arrangement.is_plain]
+    # A half frame has so many possible sizes that one may fit by chance.
+    scores = [
+        each.score
+        for each in file.readings(plain, listing.skips)
+        if not each.order.is_half or each.arrangement.electrodes in USUAL_ELECTRODES
+    ]
+    if not scores:
         stated = [f"in {listing.frames_in}"] if listing.frames_in else []
         if listing.order:
             stated.append(f"with --order {listing.order}")
@@ -147,7 +156,7 @@ def _why_unread(file: Candidates) -> str:
         )
     return (
         f"its {shape} values do not look like a circular tank with {_pattern(listing.skips)} in any known order "
-        f"(likeness {file.best.score:.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
+        f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
         "differences from a reference. For another pattern pass --drive-skip and --sense-skip. If each channel "
         "has its own gain, or the body is far from round, state the order with --order"
     )

@@ -39,10 +39,11 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
             notes.append(f"{across} put in the order of their numbers")
         width = body.shape[1]
         on_left = _label_places(body.T)
+        clocks = _leading([_is_clock(place) for place in body.T[:on_left]])
         on_right = max(_label_places(body.T[::-1]), int(width > 1 and (body[:, -1] == body[:, -2]).all()))
         for left, right in product(*(range(count + _MOST_UNEXPLAINED + 1) for count in (on_left, on_right))):
             unexplained = max(0, left - on_left) + max(0, right - on_right)
-            if left + right < width and unexplained <= _MOST_UNEXPLAINED:
+            if left + right < width and unexplained <= _MOST_UNEXPLAINED and left >= clocks:
                 cut = [f"{left + right} of the {across} left out as no voltages"] if left + right else []
                 yield Trimmed(body[:, left : width - right], (*notes, *cut), unexplained)
 
@@ -97,6 +98,15 @@ def _direction(line: np.ndarray) -> int:
     if len(steps) > 1 and (steps >= 0).all() and steps.any():
         return 1
     return -1 if len(steps) > 1 and (steps == -1).all() else 0
+
+
+def _is_clock(line: np.ndarray) -> bool:
+    """Whether it rises in equal steps from 0, or by ones, as no voltage does."""
+    values = _known(line)
+    steps = np.diff(values)
+    if len(steps) < 2 or not steps[0] > 0 or not np.allclose(steps, steps[0], atol=0):
+        return False
+    return bool(values[0] == 0 or (values[0] == steps[0] == 1))
 
 
 def _is_numbering(line: np.ndarray) -> bool:

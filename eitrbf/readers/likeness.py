@@ -29,16 +29,12 @@ def likeness(frames: np.ndarray, protocol: Protocol, by_reciprocity: bool = True
     score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
     if expected.min() < 0:  # Where a pattern has both signs, they say more than the magnitudes do.
         by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
-        score = np.where(is_one_signed(frames), score, by_sign)
+        score = np.where(_is_one_signed(frames), score, by_sign)
     if by_reciprocity and partners is not None:
         reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
         score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
-    return score * has_disc_signs(frames, protocol) * (kept.mean(axis=1) > LEAST_VALUES)
-
-
-def has_disc_signs(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
-    """(n,): whether most values have the signs of a uniform disc's, or are all magnitudes."""
-    return (np.abs(_phasor(frames, disc_frame(protocol))) > 0.5) | is_one_signed(frames)
+    signed = np.abs(_phasor(frames, expected)) > 0.5
+    return score * (signed | _is_one_signed(frames)) * (kept.mean(axis=1) > LEAST_VALUES)
 
 
 def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
@@ -83,7 +79,7 @@ def _correlation(first: np.ndarray, second: np.ndarray, kept: np.ndarray) -> np.
 def in_phase(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """(n, M), real: each frame turned by one angle to the signs of `expected`. Magnitudes get those signs."""
     turned = (frames * np.exp(-1j * np.angle(_phasor(frames, expected)))[:, None]).real
-    return np.where(is_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
+    return np.where(_is_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
 
 
 def signed_frames(frames: np.ndarray, protocol: Protocol, base: np.ndarray | None = None) -> np.ndarray:
@@ -93,7 +89,7 @@ def signed_frames(frames: np.ndarray, protocol: Protocol, base: np.ndarray | Non
     """
     usual = usual_changes(protocol)
     signed = in_phase(frames, usual.expected)
-    rows = is_one_signed(frames)
+    rows = _is_one_signed(frames)
     if usual.expected.min() < 0 and rows.any():
         base = usual.expected if base is None else base
         magnitudes = np.abs(frames[rows])
@@ -111,6 +107,6 @@ def _phasor(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return directions @ expected / (np.abs(directions) @ np.abs(expected) + 1e-300)
 
 
-def is_one_signed(frames: np.ndarray) -> np.ndarray:
+def _is_one_signed(frames: np.ndarray) -> np.ndarray:
     """(n,): whether a frame may hold magnitudes."""
     return np.asarray(~((frames.real > 0).any(axis=1) & (frames.real < 0).any(axis=1)) & np.isrealobj(frames))

@@ -1,6 +1,7 @@
 """The table of the objects that stood in a real tank."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from eitrbf.readers.text import DELIMITERS, open_text, split
 from eitrbf.validation import Strict, suggestion, validated
 
 _MOST_BYTES = 2**20
+_ROUND = ("circle", "circular", "disc", "disk", "round")  # Only a circle is scored by Dice.
 
 
 class Target(Strict):
@@ -22,7 +24,7 @@ class Target(Strict):
 
     case: str
     kind: Literal["conductive", "resistive"]
-    shape: str
+    shape: str = Field(pattern="^[a-z][a-z _-]*$")
     x: float = Field(ge=-1, le=1)
     y: float = Field(ge=-1, le=1)
     size: float = Field(gt=0, le=2)
@@ -47,6 +49,8 @@ def read_targets(path: Path, cases: Collection[str]) -> list[Target]:
             row: dict[str, object] = dict(zip(header, cells, strict=False))
             row |= {name: parse_cell(row[name]) for name in ("x", "y", "size") if name in row}
             target = validated(Target, row, f"line {number}: ")
+            if target.shape != "circle" and get_close_matches(target.shape, _ROUND, cutoff=0.8):
+                raise InputError(f"line {number} has the shape {target.shape!r}. Write circle, if it is one")
             if target in targets:
                 raise InputError(f"line {number} repeats an object")
             if target.case not in cases:

@@ -12,14 +12,13 @@ from eitrbf.tracking.reading import search
 
 MODELS = {path.stem for path in CONF.glob("model/*.yaml")} | {"mine"}
 QUICK = ["model.epochs=10", "model.hidden=[32]", "reg=none,tikhonov,lasso,enet", "k=12"]
-QUICKER = {"tv": "model.iterations=1", "shape_fit": "model.fits=4"}
 SMALL = ["data.train=160", "data.image_rings=5"]
 # The headline's split and metric, and the models that must be refused.
 KINDS = {
     "smoke": ("test", "mse", {"shape_fit"}),
-    "tank": ("test", "mse", {"shape_fit"}),
+    "tank": ("test", "mse", set()),
     "file": ("test", "mse", {"shape_fit", "noser", "jac", "greit", "bp", "tv"}),
-    "kit4": ("all", "misfit", {"shape_fit"}),
+    "kit4": ("all", "misfit", set()),
     "ktc2023": ("total", "score", {"bp"}),
 }
 
@@ -47,7 +46,9 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     assert {name for name in MODELS if f"model={name} cannot run on data={kind}: " in printed} == refused
     assert not Path("runs").exists()
 
-    quicker = [word for name, word in QUICKER.items() if name not in refused]
+    quicker = {"file": [], "ktc2023": ["model.iterations=1", "model.fits=4"]}.get(
+        kind, ["model.iterations=1"]
+    )
     eitrbf(*run, *quicker, f"model={','.join(sorted(MODELS - refused))}")
     eitrbf("export", "--out", "out")
     rows = pd.read_csv("out/results.csv").query("split == @split")

@@ -62,7 +62,10 @@ def test_sightings_of_a_known_disc():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(HEADER.replace(",", ";"), "with commas"), (HEADER + "1_1,metal,circle,0,0,0.2", "line 2: kind")],
+    [
+        (HEADER.replace("size", "radius"), "needs a header"),
+        (HEADER + "1_1,metal,circle,0,0,0.2", "line 2: kind"),
+    ],
 )
 def test_a_bad_table_of_targets(tmp_path, text, message):
     (tmp_path / "targets.csv").write_text(text)

@@ -65,7 +65,7 @@ def test_the_manuals_python(lab):
         ("both.csv --reference both.csv", "--reference-frame 1 --frame 2"),
         ("target.csv --reference series.mat", "--reference-variable"),
         ("target.csv", "holds one frame"),
-        ("target.csv --reference empty.csv --frames-in rows", "whole frames in rows"),
+        ("both.csv --frames-in rows", "whole frames in rows"),
         ("target.csv --reference absent.csv", "no such file"),
         ("target.csv --reference empty.csv --model absent.npz", "absent.npz"),
         ("target.csv --reference empty.csv --drive-skip -1", "drive_skip"),

@@ -133,3 +133,12 @@ def test_targets_as_spreadsheets_save_them(tmp_path):
     )
     with pytest.raises(InputError, match="more cells than the header"):
         read("case,kind,shape,x,y,size\n1_1,resistive,circle,0,1,1,0,0,2\n")
+    for shape in ("circel", "disc", "circle.", ""):
+        with pytest.raises(InputError, match="line 2.* shape"):
+            read(f"case,kind,shape,x,y,size\n1_1,resistive,{shape},0,0,0.2\n")
+
+
+@pytest.mark.parametrize(("header", "count"), [("", 3), (line(["Time (s)", *CHANNELS[:-1]]), 1)])
+def test_a_time_does_not_stand_in_for_a_missing_channel(series, read, header, count):
+    with pytest.raises(InputError, match=r"whole frames|do not look like"):
+        read(header + lines(np.c_[0.02 * np.arange(count), series[:count, :-1]]))

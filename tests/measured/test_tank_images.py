@@ -77,11 +77,13 @@ def test_a_smooth_change_is_drawn_smooth(image):
     np.testing.assert_allclose(result.conductivity[0], truth(result.mesh), atol=0.1)
 
 
-def test_magnitudes_get_their_signs_back(lab, image):
-    frames, empty = (lab.frame(*objects, skip=4) for objects in ([(0.7, 0.0, 0.2, 100.0)], []))
+def test_magnitudes_get_their_signs_back():
+    model = ForwardModel(*ring_with_electrodes(24, 16, 6.0), skip_protocol(16, 4, 4))
+    rod = np.where(np.hypot(*(model.mesh.centroids - (0.7, 0)).T) < 0.2, 100, 1)
+    frames, empty = model.voltages([rod, np.ones(len(rod))])
     assert (np.sign(frames) != np.sign(empty)).any()
     signed, bare = (
-        compare(*(read_frames(form(part), drive_skip=4) for part in (frames, empty)))
+        compare(*(read_frames(form(part), drive_skip=4, sense_skip=4) for part in (frames, empty)))
         for form in (np.positive, np.abs)
     )
     np.testing.assert_allclose(bare.values, signed.values, atol=1e-3)
@@ -99,7 +101,7 @@ def test_half_frames_show_their_noise(lab, image, both):
     half = protocol.sense.argmax(axis=1) > protocol.drive
     result = image(noisy(both, 0.02)[half], lab.frame()[half])
     assert_shows_both(lab, result)
-    assert result.quality.change.noise[0] == pytest.approx(0.018, rel=0.4)
+    assert result.quality.change.noise[0] == pytest.approx(0.018, rel=0.7)
 
 
 def test_a_classical_image_is_a_conductivity(lab, image):

@@ -126,9 +126,10 @@ def test_a_series_is_imaged_against_the_mean_of_its_sound_values(lab, image):
 
 
 def test_a_long_series_gets_shapes_where_the_network_fails(lab, image, monkeypatch):
-    monkeypatch.setattr(imaging, "MOST_SHAPE_FITS", 2)
+    monkeypatch.setattr(imaging, "MOST_SHAPE_FITS", 1)
+    monkeypatch.setattr(imaging, "_BAD_MISFIT", 0)
     series = noisy(
-        [lab.frame(), lab.frame(lab.METAL), lab.frame((0.0, 0.0, 0.85, 0.01)), lab.frame(lab.METAL)]
+        [lab.frame(), lab.frame(lab.METAL), lab.frame((0.3, 0.0, 0.62, 0.01)), lab.frame(lab.METAL)]
     )
     quick, fitted, default = (
         image(series, lab.frame(), method=name) for name in ("rbf_quick", "shape_fit", None)
@@ -139,10 +140,10 @@ def test_a_long_series_gets_shapes_where_the_network_fails(lab, image, monkeypat
 
 
 def test_the_ideal_sensitivity_is_the_solvers():
-    inner = np.hypot(*BODY.centroids.T) < 0.7
-    jacobian = ForwardModel(BODY, RING, PROTOCOL).jacobian(np.ones(len(inner)))[:, inner]
-    ideal = disc_sensitivity(PROTOCOL, BODY.centroids[inner] @ [1, 1j]) * BODY.areas[inner]
-    assert np.linalg.norm(ideal - jacobian) < 0.05 * np.linalg.norm(jacobian)
+    bump = np.exp(-np.sum((BODY.centroids - (0.3, 0.2)) ** 2, axis=1) / 0.05)
+    solved = ForwardModel(BODY, RING, PROTOCOL).jacobian(np.ones(len(bump))) @ bump
+    ideal = disc_sensitivity(PROTOCOL, BODY.centroids @ [1, 1j]) @ (BODY.areas * bump)
+    assert np.linalg.norm(ideal - solved) < 0.03 * np.linalg.norm(solved)
 
 
 def test_regions_have_their_area_place_and_elongation():
