@@ -79,7 +79,8 @@ def plan_job(settings: Settings) -> Job:
     if not isinstance(data, MeasuredData):
         in_effect["test_noise"] = sorted(plan.test_noise)
     obeyed = {"noise_kind", "normalize", "seed"}
-    if settings.subset and settings.subset < max(plan.train, *plan.tests.values()):
+    scored = [*plan.tests.values(), plan.train if data.kind == "simulated" else 0]
+    if settings.subset and settings.subset < max(scored):
         obeyed.add("subset")
     in_effect |= settings.model_dump(include=obeyed - set(data.ignored)) | _about_data(data, files)
 

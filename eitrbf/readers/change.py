@@ -12,7 +12,7 @@ from eitrbf.instruments.tank import relative_change
 from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.physics.protocol import Protocol
 from eitrbf.progress import progress
-from eitrbf.readers.channels import dead_electrodes, in_range, on_strange_electrodes, wild_channels
+from eitrbf.readers.channels import in_range, on_dead_electrodes, on_strange_electrodes, wild_channels
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
 from eitrbf.readers.likeness import LEAST_LIKENESS, LEAST_VALUES, likeness, signed_frames
 from eitrbf.readers.orders import backwards
@@ -173,7 +173,7 @@ def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_ha
     if not reference.swapped_leads:
         filled = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
         alive &= ~on_strange_electrodes(filled, protocol)
-    alive &= ~(dead_electrodes(protocol, alive) @ protocol.electrodes_used.T)
+    alive &= ~on_dead_electrodes(protocol, alive)
     fit = usual.reciprocity.fit(values, alive)
     values = np.where(alive, values, fit.fitted)
 

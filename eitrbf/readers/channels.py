@@ -9,7 +9,10 @@ from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.reciprocity import ReciprocalFit
 from eitrbf.readers.reference import Reference
 
-_RANGE = 50  # A channel is dead if it changed by this factor more, or less, than the typical one.
+# A channel is dead if it changed by this factor more, or less, than the typical one. Large metal brings most
+# voltages near to zero, so lesser faults are left to reciprocity.
+_RANGE = 1000
+_SILENT = 30  # So much less is enough where it is most of one electrode's channels.
 _LEAST_AT_LIMIT = 4  # So many equal largest values are an amplifier's limit.
 # A value is wild if it is further from its reciprocal than both of these allow.
 _WILD_MEDIANS = 12
@@ -29,6 +32,8 @@ def in_range(voltages: np.ndarray, reference: Reference, protocol: Protocol) -> 
     ratios = sizes / change_units(reference.voltages, expected)
     typical = row_medians(ratios, reference.working & clear & (ratios > 0))
     alive = reference.working & (ratios < _RANGE * typical) & ((ratios > typical / _RANGE) | ~clear)
+    is_silent = clear & (ratios < typical / _SILENT)
+    alive &= ~on_dead_electrodes(protocol, ~is_silent)
 
     # A value at the limit in both frames hides its change. A change of nothing at all is no such case.
     is_same = sizes == np.abs(reference.voltages)
@@ -67,6 +72,11 @@ def on_strange_electrodes(changes: np.ndarray, protocol: Protocol) -> np.ndarray
         is_alone = np.any([(shares[rows] > share) & (least < most**2) for share, most in _STRANGE], axis=0)
         faulty[rows] = used[left.argmin(axis=0)] & is_alone[:, None]
     return faulty
+
+
+def on_dead_electrodes(protocol: Protocol, alive: np.ndarray) -> np.ndarray:
+    """(n, M): all the channels of the `dead_electrodes`."""
+    return dead_electrodes(protocol, alive) @ protocol.electrodes_used.T.astype(np.float32) > 0
 
 
 def dead_electrodes(protocol: Protocol, alive: np.ndarray) -> np.ndarray:

@@ -42,9 +42,10 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     Path("mine/model/mine.yaml").write_text("_target_: sklearn.linear_model.Ridge\nalpha: 0.001\n")
     run = ["run", "--config-dir", "mine", *data, *QUICK, "model.path=images.npz"]
 
-    printed = eitrbf(*run, f"model={','.join(MODELS)}", code=2)
-    assert {name for name in MODELS if f"model={name} cannot run on data={kind}: " in printed} == refused
-    assert not Path("runs").exists()
+    if refused:
+        printed = eitrbf(*run, f"model={','.join(MODELS)}", code=2)
+        assert {name for name in MODELS if f"model={name} cannot run on data={kind}: " in printed} == refused
+        assert not Path("runs").exists()
 
     quicker = {"file": [], "ktc2023": ["model.iterations=1", "model.fits=4"]}.get(
         kind, ["model.iterations=1"]

@@ -134,7 +134,7 @@ def test_targets_as_spreadsheets_save_them(tmp_path):
     with pytest.raises(InputError, match="more cells than the header"):
         read("case,kind,shape,x,y,size\n1_1,resistive,circle,0,1,1,0,0,2\n")
     for shape in ("circel", "disc", "circle.", ""):
-        with pytest.raises(InputError, match="line 2.* shape"):
+        with pytest.raises(InputError, match=r"line 2.* shape"):
             read(f"case,kind,shape,x,y,size\n1_1,resistive,{shape},0,0,0.2\n")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from eitrbf.instruments.response import Response
 from eitrbf.models.own import predict
 from eitrbf.models.shape_fit.ellipses import CHANCE, INDEPENDENT, X, fit_ellipses, unexplained
-from eitrbf.models.shape_fit.starts import starting_scenes
+from eitrbf.models.shape_fit.starts import likeliest_discs, starting_scenes
 from eitrbf.models.shape_fit.weighted_frames import WeightedFrames
 from eitrbf.phantoms.contrast import paint_contrast
 from eitrbf.physics.forward import ForwardModel
@@ -46,12 +46,16 @@ class EllipseSearch:
     def _improve(self, images: np.ndarray, measured: WeightedFrames) -> None:
         """In place."""
         before = measured.left_by(self._response.to_images(images)[0])
-        bars = np.minimum(before / _CLEARLY, CHANCE + _MOST_MISFIT**2 * measured.whole)
+        most = CHANCE + _MOST_MISFIT**2 * measured.whole
+        bars = np.minimum(before / _CLEARLY, most)
         worth_trying = np.flatnonzero(bars > CHANCE)
-        owners, scenes = starting_scenes(images[worth_trying], self.mesh)
+        # An image that explains little may be no start at all, as when an object covers an electrode.
+        lost = np.flatnonzero(before > most)
+        discs = likeliest_discs(measured.changes[lost], self.simulator.protocol, self.mesh)
+        owners, scenes = starting_scenes(np.vstack([images[worth_trying], discs]), self.mesh)
         if not owners.size:
             return
-        owners = worth_trying[owners]
+        owners = np.append(worth_trying, lost)[owners]
 
         def residuals(phantoms: np.ndarray, problems: np.ndarray) -> np.ndarray:
             return measured.residuals(self._response.to_phantoms(phantoms)[0], owners[problems])
