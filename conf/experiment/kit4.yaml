@@ -1,7 +1,7 @@
 # @package _global_
-# Our network and the classical methods on the Open 2D EIT data archive's tank. Needs data.path=DIR.
+# Our methods and the classical methods on the Open 2D EIT data archive's tank. Needs data.path=DIR.
 defaults:
   - override /data: kit4
 
 grids:
-  - model=rbf_quick,noser,jac,greit,bp
+  - model=shape_fit,rbf_quick,noser,jac,greit,bp

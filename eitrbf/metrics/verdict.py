@@ -14,7 +14,6 @@ from eitrbf.metrics.quality import Figures
 from eitrbf.readers.change import Change
 
 ACCEPTED = ("good", "fair")
-# Each has its limits from the mildest to the worst.
 _FAIR_MISFIT, _POOR_MISFIT, _HOPELESS_MISFIT = 0.08, 0.3, 0.75
 _DRIFT = 0.04  # A change of this RMS may come from electrodes that moved, or a wall that gave way.
 _FAIR_SIGNIFICANCE, _NOISY_SIGNIFICANCE, _NO_SIGNIFICANCE = 70, 8, 5.5
@@ -97,14 +96,14 @@ class Quality:
                 "Trust only large, strong features.",
             ),
             _Rule(
-                figures.smooth_misfit > (_DRIFT / (change.size + 1e-12)).clip(_POOR_MISFIT, _HOPELESS_MISFIT),
-                "poor",
-                "The image does not explain the data. Check the reference, wiring and method.",
-            ),
-            _Rule(
                 reference.unevenness > (_FAIR_UNEVENNESS if reference.has_own_gains else _POOR_UNEVENNESS),
                 "poor",
                 f"{uneven}, so the image is distorted.",
+            ),
+            _Rule(
+                figures.smooth_misfit > (_DRIFT / (change.size + 1e-12)).clip(_POOR_MISFIT, _HOPELESS_MISFIT),
+                "poor",
+                "The image does not explain the data. Check the reference, wiring and method.",
             ),
             _Rule(reference.unevenness > _FAIR_UNEVENNESS, "fair", f"{uneven}, so places may be off."),
             _Rule(alive < _FAIR_ALIVE, "fair", "The image is vague near the dead channels."),

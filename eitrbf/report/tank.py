@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from PIL import Image
+from scipy import ndimage
 
 from eitrbf.arrays import evenly
 from eitrbf.experiment.reconstruct import Reconstruction
 from eitrbf.metrics.verdict import ACCEPTED
+from eitrbf.physics.mesh import Mesh
 from eitrbf.report.pictures import rasterise
 
 _PIXELS = 360
@@ -48,19 +50,20 @@ def save_animation(result: Reconstruction, file: BinaryIO) -> None:
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
     box = image.get_window_extent()
-    triangles = rasterise(np.arange(result.conductivity.shape[1])[None], result.mesh, round(box.width))[0]
-    rows, columns = np.nonzero(np.isfinite(triangles))
-    triangles = triangles[rows, columns].astype(int)
-    rows = rows + round(figure.bbox.height - box.y1)
-    columns = columns + round(box.x0)
+    side = round(box.width)
+    corner = round(figure.bbox.height - box.y1), round(box.x0)
     pictures: list[Image.Image] = []
     for index in [quality.most_changed, *shown]:  # The first only gives the palette.
         canvas.restore_region(background)
         axes.title.set_text(f"{_title(result, index)}: {quality.words[index]}")
         axes.draw_artist(axes.title)
         pixels = np.asarray(canvas.buffer_rgba())
-        colours = image.to_rgba(result.conductivity[index], bytes=True)[triangles]
-        pixels[rows, columns] = colours if quality.change.usable[index] else _UNUSABLE_COLOUR
+        values = _pixels(np.nan_to_num(result.conductivity[index]), result.mesh, side)
+        inside = np.isfinite(values)
+        colours = (
+            image.to_rgba(values[inside], bytes=True) if quality.change.usable[index] else _UNUSABLE_COLOUR
+        )
+        pixels[corner[0] : corner[0] + side, corner[1] : corner[1] + side][inside] = colours
         picture = Image.fromarray(pixels).convert("RGB")
         pictures.append(picture.quantize(palette=pictures[0] if pictures else None, dither=Image.Dither.NONE))
     duration = int(np.clip(5000 / len(shown), 60, 700))
@@ -81,7 +84,7 @@ def _tank_figure(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
     below = max(1 - scaled_to.min(), _LEAST_SPAN)
     top = max(1 + above, 1 / max(1 - below, 0.25))
     bottom = 1 - max(below, min(above, 1))
-    pixels = rasterise(scaled_to[:1], result.mesh, _PIXELS)[0]
+    pixels = _pixels(scaled_to[0], result.mesh, _PIXELS)
     scale = TwoSlopeNorm(1, bottom, top)
     image = axes.imshow(pixels, "RdBu_r", scale, extent=(-1, 1, -1, 1), interpolation="nearest")
     axes.add_patch(Circle((0, 0), 1.008, fill=False, edgecolor="0.4"))
@@ -93,6 +96,17 @@ def _tank_figure(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
     bar.ax.tick_params(labelsize=8)
     bar.set_label("conductivity relative to the reference", fontsize=9)
     return figure, image
+
+
+def _pixels(image: np.ndarray, mesh: Mesh, side: int) -> np.ndarray:
+    """(side, side), NaN outside. They are averaged over about one triangle, whose corners would look like spikes."""
+    (pixels,) = rasterise(image[None] - 1, mesh, side)
+    inside = np.isfinite(pixels)
+    width = round(side / 2 * np.sqrt(2 * mesh.areas.mean())) | 1
+    sums, cover = ndimage.uniform_filter(
+        np.array([np.where(inside, pixels, 0), inside], np.float32), (1, width, width)
+    )
+    return 1 + sums / np.where(inside, cover, np.nan)
 
 
 def _title(result: Reconstruction, index: int) -> str:
