@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eitrbf import load_model
+from eitrbf import load_model, reconstruct
 from eitrbf.experiment.record import Record
 from eitrbf.report.export import write_report
 
@@ -59,3 +59,9 @@ def test_each_method_of_an_old_kit4_run_is_a_row_beside_simulated_runs(tmp_path)
     overall = stored.query("split == 'all'").iloc[0]
     assert (dice["ours of 0.1.0"], dice["bp of 0.1.0"]) == pytest.approx((overall.dice, overall.dice_bp))
     assert "older code" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_shape_fit_images_a_tank(lab):
+    model = load_model(STORED / "format2/tank/shape_fit.npz")
+    result = reconstruct(lab.frame(lab.PLASTIC, electrodes=8), lab.frame(electrodes=8), model=model)
+    np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), lab.PLASTIC[:2], atol=0.1)

@@ -14,15 +14,23 @@ from eitrbf.metrics.quality import Figures
 from eitrbf.readers.change import Change
 
 ACCEPTED = ("good", "fair")
-_FAIR_MISFIT, _POOR_MISFIT, _HOPELESS_MISFIT = 0.08, 0.3, 0.75
-_DRIFT = 0.04  # A change of this RMS may come from electrodes that moved, or a wall that gave way.
-_FAIR_SIGNIFICANCE, _NOISY_SIGNIFICANCE, _NO_SIGNIFICANCE = 70, 8, 5.5
-_FAIR_ALIVE, _POOR_ALIVE = 0.9, 0.5
-_FAIR_UNEVENNESS, _POOR_UNEVENNESS = 0.04, 0.25
-_MOST_NOISE = 0.05
-_WATER_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another unit or current.
-_MOST_OBJECTS = 3
-_MOST_ELONGATION = 1.35
+# Each limit is named for the word that a frame gets beyond it. `Figures`, `Change` and `Reference` define the figures.
+_FAIR_MISFIT = 0.08
+_POOR_MISFIT = 0.3
+# A faint change may leave more: this RMS, which a moved electrode or a soft wall gives, up to the next misfit.
+_DRIFT = 0.04
+_POOR_FAINT_MISFIT = 0.75
+_FAIR_SIGNIFICANCE = 70
+_NOISY_SIGNIFICANCE = 8
+_UNCHANGED_SIGNIFICANCE = 5.5  # Noise alone passes it in about one frame of 10,000.
+_NOISY_NOISE = 0.05
+_FAIR_ALIVE = 0.9
+_POOR_ALIVE = 0.5
+_FAIR_UNEVENNESS = 0.04
+_POOR_UNEVENNESS = 0.25
+_FAIR_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another unit or current.
+_FAIR_OBJECTS = 3
+_FAIR_ELONGATION = 1.35
 
 
 class _Rule(NamedTuple):
@@ -77,7 +85,7 @@ class Quality:
             _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's tank."),
             _Rule(bool(leads), "poor", f"Leads {leads} seem to be swapped. Correct that, and measure again."),
             _Rule(
-                figures.significance < _NO_SIGNIFICANCE,
+                figures.significance < _UNCHANGED_SIGNIFICANCE,
                 "unchanged",
                 "No change stands out from the noise, so the image shows nothing real.",
             ),
@@ -91,17 +99,19 @@ class Quality:
             ),
             _Rule(
                 (figures.significance < _NOISY_SIGNIFICANCE)
-                | (change.noise > _MOST_NOISE * (1 + change.size)),
+                | (change.noise > _NOISY_NOISE * (1 + change.size)),
                 "noisy",
                 "Trust only large, strong features.",
             ),
             _Rule(
+                # A chest is uneven, and also far from a disc all round.
                 reference.unevenness > (_FAIR_UNEVENNESS if reference.has_own_gains else _POOR_UNEVENNESS),
                 "poor",
                 f"{uneven}, so the image is distorted.",
             ),
             _Rule(
-                figures.smooth_misfit > (_DRIFT / (change.size + 1e-12)).clip(_POOR_MISFIT, _HOPELESS_MISFIT),
+                figures.smooth_misfit
+                > (_DRIFT / (change.size + 1e-12)).clip(_POOR_MISFIT, _POOR_FAINT_MISFIT),
                 "poor",
                 "The image does not explain the data. Check the reference, wiring and method.",
             ),
@@ -118,15 +128,15 @@ class Quality:
                 "The change is faint against the noise, so places are more certain than sizes and values.",
             ),
             _Rule(
-                ~figures.is_clear | (figures.objects > _MOST_OBJECTS),
+                ~figures.is_clear | (figures.objects > _FAIR_OBJECTS),
                 "fair",
                 "The number of objects is uncertain.",
             ),
             _Rule(
-                figures.elongation > _MOST_ELONGATION, "fair", "A long object may be two that stand close."
+                figures.elongation > _FAIR_ELONGATION, "fair", "A long object may be two that stand close."
             ),
             _Rule(
-                (_WATER_GAINS[0] < log_gain) & (log_gain < _WATER_GAINS[1]),
+                (_FAIR_GAINS[0] < log_gain) & (log_gain < _FAIR_GAINS[1]),
                 "fair",
                 "The whole frame changed by a factor. A change all along the wall would do that too.",
             ),

@@ -29,25 +29,25 @@ def interpret(listings: Sequence[Listing]) -> list[Frames]:
     else the order in which their ratios obey reciprocity, as they do whatever gain each channel has.
     """
     files = [Candidates(listing) for listing in listings]
-    model = None
+    example = None
     readings = []
     for file in files:
-        readings.append(_following(file, model) or _own(file))
-        model = model or readings[-1]
+        readings.append(_following(file, example) or _own(file))
+        example = example or readings[-1]
     if not all(readings):
-        model = model or _by_ratios(files)
+        example = example or _by_ratios(files)
     frames = []
     for file, found in zip(files, readings, strict=True):
-        reading = found or (model and file.like(model)) or _as_stated(file)
+        reading = found or (example and file.like(example)) or _as_stated(file)
         if not reading:
             raise _error(file, _why_unread(file))
         frames.append(_frames(file.listing, reading))
     return frames
 
 
-def _following(file: Candidates, model: Reading | None) -> Reading | None:
+def _following(file: Candidates, example: Reading | None) -> Reading | None:
     """Its reading like that of an earlier file, if that obeys reciprocity about as well as any other."""
-    reading = model and file.like(model)
+    reading = example and file.like(example)
     if not reading or reading.order.is_half:
         return None
     if reading.reciprocity_error < MOST_RECIPROCITY_ERROR:
@@ -68,14 +68,16 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
     """The reading of the first file in whose order the ratios of all frames obey reciprocity."""
     first = files[0]
     errors = {}
-    for model in first.readings(first.likely, first.listing.skips):
-        order = model.order
-        if order.kind != "potentials" and not order.is_half and _has_most_signs(model):
-            others = [files[index].like(model) for index in evenly(len(files), _COMPARED_FILES)[1:]]
-            errors[model] = _ratio_error(np.vstack([each.sample for each in (model, *others) if each]), order)
+    for example in first.readings(first.likely, first.listing.skips):
+        order = example.order
+        if order.kind != "potentials" and not order.is_half and _has_most_signs(example):
+            others = [files[index].like(example) for index in evenly(len(files), _COMPARED_FILES)[1:]]
+            errors[example] = _ratio_error(
+                np.vstack([each.sample for each in (example, *others) if each]), order
+            )
     # The plainest goes before one that is its equal by reciprocity.
     bar = min(_MOST_RATIO_ERROR, 1.5 * min(errors.values(), default=0))
-    return next((model for model, error in errors.items() if error <= bar), None)
+    return next((example for example, error in errors.items() if error <= bar), None)
 
 
 def _has_most_signs(reading: Reading) -> bool:

@@ -144,8 +144,11 @@ def _spread(line: np.ndarray) -> float:
 def _ends_in_total(lines: np.ndarray) -> bool:
     """Whether the last line is the sum of those before it, labels apart."""
     sample = lines[:, :SMALLEST_FRAME].astype(complex)
-    with np.errstate(all="ignore"):
-        return any(
-            (np.abs(np.nansum(sample[first:-1], axis=0) / sample[-1] - 1) < 1e-3).mean() > 0.75
-            for first in range(min(3, len(lines) - 2))
-        )
+    for first in range(min(3, len(lines) - 2)):
+        terms = sample[first:-1]
+        with np.errstate(all="ignore"):
+            is_sum = np.abs(np.nansum(terms, axis=0) / sample[-1] - 1) < 1e-3
+        # One frame and some lost ones add up to the next frame of a quiet tank.
+        if is_sum.mean() > 0.75 and ((np.abs(terms) > 0).mean(axis=1) > 0.5).sum() > 1:
+            return True
+    return False

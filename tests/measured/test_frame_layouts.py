@@ -134,9 +134,10 @@ def test_any_axis_may_count_the_frames(lab, count, axis):
 
 
 def test_lost_frames_keep_their_places(lab):
-    series = np.outer([0, np.nan, 1, 0, np.nan, np.nan, 1.01, 0], lab.frame())
-    for listed in (series, series.T):
-        np.testing.assert_array_equal(read_frames(listed).voltages, series)
+    series = np.outer([0, np.nan, 1, 0, np.nan, np.nan, 1, 0], lab.frame())
+    for wanted in (series, series[:-1]):
+        for listed in (wanted, wanted.T):
+            np.testing.assert_array_equal(read_frames(listed).voltages, wanted)
 
 
 @pytest.mark.parametrize("start", [None, 2])
