@@ -27,7 +27,7 @@ _NOISY_NOISE = 0.05
 _FAIR_ALIVE = 0.9
 _POOR_ALIVE = 0.5
 _FAIR_UNEVENNESS = 0.04
-_POOR_UNEVENNESS = 0.25
+_POOR_UNEVENNESS = 0.18
 _FAIR_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another unit or current.
 _FAIR_OBJECTS = 3
 _FAIR_ELONGATION = 1.35
@@ -79,18 +79,25 @@ class Quality:
         reference = change.reference
         alive = change.alive.mean(axis=1)
         log_gain = np.abs(np.log(figures.gain))
+        is_lost_in_errors = figures.significance < _UNCHANGED_SIGNIFICANCE
+        is_noisy = change.noise > _NOISY_NOISE * (1 + change.size)
         leads = ", and ".join(f"{one} and {other}" for one, other in reference.swapped_leads)
         uneven = "The reference shows objects, uneven electrodes or a body that is not round"
         return [
             _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's tank."),
             _Rule(bool(leads), "poor", f"Leads {leads} seem to be swapped. Correct that, and measure again."),
             _Rule(
-                figures.significance < _UNCHANGED_SIGNIFICANCE,
+                alive < _POOR_ALIVE, "poor", "Most channels are dead, so objects may be missing or misplaced."
+            ),
+            _Rule(
+                is_lost_in_errors & ~is_noisy & (change.size < _DRIFT + 2 * change.noise),
                 "unchanged",
                 "No change stands out from the noise, so the image shows nothing real.",
             ),
             _Rule(
-                alive < _POOR_ALIVE, "poor", "Most channels are dead, so objects may be missing or misplaced."
+                is_lost_in_errors & (change.size > _DRIFT + 2 * change.noise),
+                "poor",
+                "The change is unlike any that objects make. Check the wiring.",
             ),
             _Rule(
                 usual_changes(change.protocol).confuses_mirror_images,
@@ -98,14 +105,12 @@ class Quality:
                 "This pattern cannot tell an object from its mirror image, so it may be on either side.",
             ),
             _Rule(
-                (figures.significance < _NOISY_SIGNIFICANCE)
-                | (change.noise > _NOISY_NOISE * (1 + change.size)),
+                is_noisy | (figures.significance < _NOISY_SIGNIFICANCE),
                 "noisy",
                 "Trust only large, strong features.",
             ),
             _Rule(
-                # A chest is uneven, and also far from a disc all round.
-                reference.unevenness > (_FAIR_UNEVENNESS if reference.has_own_gains else _POOR_UNEVENNESS),
+                reference.unevenness > _POOR_UNEVENNESS,
                 "poor",
                 f"{uneven}, so the image is distorted.",
             ),

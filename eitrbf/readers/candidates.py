@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from eitrbf.errors import InputError
 from eitrbf.readers.arrangements import Arrangement, arrangements
 from eitrbf.readers.likeness import LEAST_LIKENESS, departure, likeness, reciprocity_error
 from eitrbf.readers.listing import Listing
@@ -67,7 +68,13 @@ class Reading:
 class Candidates:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
-        self.arrangements = sorted(arrangements(listing), key=attrgetter("rank"))[:_MOST_ARRANGEMENTS]
+        try:
+            self.arrangements = sorted(arrangements(listing), key=attrgetter("rank"))[:_MOST_ARRANGEMENTS]
+        except InputError as error:
+            raise self.error(str(error)) from error
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"cannot read {self.listing.source}: {cause}")
 
     @cached_property
     def best(self) -> Reading | None:

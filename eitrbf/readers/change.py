@@ -86,19 +86,28 @@ def mean_frame(frames: Frames) -> Frames:
 
 def _mean_and_drift(frames: Frames) -> tuple[Frames, Change]:
     """With the change of each frame from a typical one."""
-    sample = frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)].T
-    known = np.abs(sample) > 0
-    typical = row_medians(sample.real, known).T
-    if np.iscomplexobj(sample):
-        typical = typical + 1j * row_medians(sample.imag, known).T
+    typical = _typical_frame(frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)])
     drift = _compare(frames, replace(frames, voltages=typical), may_reorder=False)
-    counts = drift.alive.sum(axis=0)
-    mean = frames.voltages.sum(axis=0, where=drift.alive) / np.maximum(counts, 1)
+    is_sound = drift.usable & (np.abs(np.log(drift.factor)) < np.log(_NEAR))
+    # All channels should be means over the same frames. So those with faults of their own stay out, if few.
+    usually_alive = 2 * drift.alive.sum(axis=0) > drift.usable.sum()
+    is_whole = is_sound & (drift.alive | ~usually_alive).all(axis=1)
+    counted = drift.alive & (is_whole if 2 * is_whole.sum() >= is_sound.sum() else is_sound)[:, None]
+    counts = counted.sum(axis=0)
     # A channel that never works keeps its value, so that its fault is found and named again.
-    mean = np.where(counts, mean, typical)
-    return replace(
-        frames, voltages=mean, notes=(*frames.notes, f"{drift.usable.sum()} frames averaged")
-    ), drift
+    mean = np.where(counts, frames.voltages.sum(axis=0, where=counted) / np.maximum(counts, 1), typical)
+    notes = (*frames.notes, f"{counted.any(axis=1).sum()} frames averaged")
+    return replace(frames, voltages=mean, notes=notes), drift
+
+
+def _typical_frame(sample: np.ndarray) -> np.ndarray:
+    """(1, M): the frame nearest to the medians. They themselves may be of different frames, and so of no tank."""
+    sizes = np.abs(sample)
+    known = sizes > 0
+    medians = row_medians(sizes.T, known.T).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        distances = np.nan_to_num(np.abs(np.log(sizes / medians)), nan=1).clip(0, 1)
+    return sample[distances.sum(axis=1).argmin(), None]
 
 
 def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Change:
@@ -123,6 +132,8 @@ def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Cha
     ]
     arrays = _Rows(*map(np.concatenate, zip(*blocks, strict=True)))
     if not arrays.alive.any():
+        if not (np.abs(frames.voltages) > 0).any():
+            raise InputError(f"each frame chosen from {frames.source} is lost: it holds only NaN or zeros")
         raise InputError(
             f"no frame of {frames.source} looks like the tank of {reference.source}. Give the voltages as "
             "measured, not differences from a reference, and measure both with the same wiring and frequency"

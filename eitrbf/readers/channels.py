@@ -34,12 +34,21 @@ def in_range(voltages: np.ndarray, reference: Reference, protocol: Protocol) -> 
     alive = reference.working & (ratios < _RANGE * typical) & ((ratios > typical / _RANGE) | ~clear)
     is_silent = clear & (ratios < typical / _SILENT)
     alive &= ~on_dead_electrodes(protocol, ~is_silent)
+    return alive & ~_at_limit(sizes, np.abs(reference.voltages), np.abs(expected))
 
-    # A value at the limit in both frames hides its change. A change of nothing at all is no such case.
-    is_same = sizes == np.abs(reference.voltages)
-    at_limit = is_same & (sizes == np.abs(reference.voltages).max())
-    is_saturated = (at_limit.sum(axis=1) >= _LEAST_AT_LIMIT) & (is_same.mean(axis=1) < 0.9)
-    return alive & ~(at_limit & is_saturated[:, None])
+
+def _at_limit(sizes: np.ndarray, reference: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(n, M): a frame's largest values, if several are equal and an exact, symmetric tank does not explain that."""
+    at_top = sizes == sizes.max(axis=1, keepdims=True, where=np.isfinite(sizes), initial=0)
+    ties = at_top.sum(axis=1)
+    is_too_many = ties > np.isclose(expected, expected.max()).sum()
+    highest = (at_top * reference).max(axis=1)
+    lowest = np.where(at_top, reference, np.inf).min(axis=1)
+    is_same = sizes == reference
+    # At the limit in both frames, a value hides its change. A change of nothing at all is no such case.
+    is_stuck = (is_same | ~at_top).all(axis=1) & (is_same.mean(axis=1) < 0.9)
+    is_saturated = (ties >= _LEAST_AT_LIMIT) & (is_too_many | is_stuck | (lowest < 0.999 * highest))
+    return at_top & is_saturated[:, None]
 
 
 def wild_channels(fit: ReciprocalFit, alive: np.ndarray) -> np.ndarray:

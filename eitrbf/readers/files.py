@@ -170,5 +170,9 @@ def _paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
 
 
 def _natural_order(path: Path) -> str:
-    """Puts frame_2 before frame_10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
+    """Puts frame_2 before frame_10, and 0.25s before 0.5s."""
+
+    def padded(number: re.Match[str]) -> str:
+        return number[1].zfill(20) + (number[2] or "").ljust(20, "0")
+
+    return re.sub(r"(\d+)(?:\.(\d+))?", padded, path.stem)

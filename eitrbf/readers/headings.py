@@ -23,21 +23,25 @@ _TOTALS = {
 }
 _SPREADS = {"std", "stdev", "stddev", "sd", "variance"}
 _MEANS = {"mean", "average", "avg", "median", "mittelwert", "moyenne"}
+_FILLERS = {"grand", "of", "all", "row", "rows", "column", "frames", "value", "voltage", "dev", "v", "mv"}
 _MAGNITUDE = {"magnitude", "magnitudes", "mag", "amplitude", "amplitudes", "amp", "abs", "modulus", "betrag"}
 _PHASE = {"phase", "phases", "phi", "angle", "arg", "theta"}
 _REAL = {"re", "real", "vr"}
 _IMAGINARY = {"im", "imag", "imaginary", "vi"}
 _DEGREES = {"deg", "degree", "degrees", "°", "grad"}
 _RADIANS = {"rad", "radian", "radians"}
-_OF_FRAMES = {"frame", "f", "t", "time", "scan", "sample", "run", "row", "step", "meas", "measurement"}
+_OF_FRAMES = {"frame", "f", "t", "time", "scan", "sample", "run", "row", "step"}
+_OF_CHANNELS = {"ch", "chan", "channel", "pair", "drive", "electrode"}
 _CLOCK = re.compile(r"(t|time|timestamp|frame|index)([ _]*[(\[]?m?s[)\]]?)?", re.IGNORECASE)
 _MOST_NUMBERS_IN_NAME = 4  # Of a channel's electrodes. More are a date.
 
 Names = dict[int, str]  # By line. Not every line has one.
 
 
-def is_summary(name: str) -> bool:
-    return bool(_words(name) & (_TOTALS | _SPREADS | _MEANS))
+def is_summary(name: str, kinds: set[str] = _TOTALS | _SPREADS | _MEANS) -> bool:
+    """Whether that is all the name says. "5 min" and "max depth" name frames."""
+    words = _words(name) - _FILLERS
+    return bool(words) and words <= kinds and not any(map(str.isdigit, name))
 
 
 def by_headings(lines: np.ndarray, names: Names, way: str, may_pair: bool) -> tuple[np.ndarray, list[str]]:
@@ -46,7 +50,7 @@ def by_headings(lines: np.ndarray, names: Names, way: str, may_pair: bool) -> tu
     `way` is "row" or "column", for the notes that come with them.
     """
     notes = []
-    order = _numbered_order(names, len(lines))
+    order = _numbered_order(names, *lines.shape)
     if order is not None:
         lines = lines[order]
         names = {place: names[line] for place, line in enumerate(order.tolist()) if line in names}
@@ -56,8 +60,8 @@ def by_headings(lines: np.ndarray, names: Names, way: str, may_pair: bool) -> tu
     def named(kind: set[str]) -> list[int]:
         return [line for line, own in words.items() if own & kind]
 
-    dropped = set(named(_TOTALS | _SPREADS))
-    means = set(named(_MEANS))
+    dropped = {line for line, name in names.items() if is_summary(name, _TOTALS | _SPREADS)}
+    means = {line for line, name in names.items() if is_summary(name, _MEANS)}
     if len(lines) - len(dropped | means) > max(1, len(means)):  # Otherwise the means are the frames.
         dropped |= means
     if way == "column" and len(lines) > SMALLEST_FRAME:  # Elsewhere "frame" may name the voltages.
@@ -69,12 +73,14 @@ def by_headings(lines: np.ndarray, names: Names, way: str, may_pair: bool) -> tu
     imaginary = named(_IMAGINARY)
     magnitudes = named(_MAGNITUDE)
     phases = named(_PHASE)
+    # With no magnitudes beside it, "angle 90" or "phase 2" names a frame.
+    are_phases = phases and (len(phases) == len(magnitudes) or not re.search(r"\d", names[phases[0]]))
     if may_pair and len(real) == len(imaginary) > 0 and not set(real) & set(imaginary):
         lines = lines.astype(complex)
         lines[real] += 1j * lines[imaginary]
         dropped |= set(imaginary)
         notes.append(f"{way}s of real and imaginary parts joined")
-    elif phases and not set(phases) & set(magnitudes):
+    elif are_phases and not set(phases) & set(magnitudes):
         unit = _radians_per_unit(lines[phases], words[phases[0]])
         if may_pair and unit and len(magnitudes) == len(phases):
             lines = lines.astype(complex)
@@ -101,7 +107,7 @@ def _radians_per_unit(phases: np.ndarray, words: set[str]) -> float | None:
     return None
 
 
-def _numbered_order(names: Names, count: int) -> np.ndarray | None:
+def _numbered_order(names: Names, count: int, length: int) -> np.ndarray | None:
     """Sorts channels named as ch208 or ch1, ch10, ch100, and turns a list of d16_p14 round. None if all stay."""
     families: dict[str, dict[int, tuple[int, ...]]] = defaultdict(dict)
     for line, name in names.items():
@@ -113,6 +119,8 @@ def _numbered_order(names: Names, count: int) -> np.ndarray | None:
         listed = list(keys.values())
         words = _words(family)
         is_of_frames = not words or (words <= _OF_FRAMES and len(listed[0]) == 1)
+        if len(keys) < SMALLEST_FRAME <= length and not words & _OF_CHANNELS:  # Each may be a whole frame.
+            continue
         if is_of_frames or len(set(listed)) < max(len(listed), ELECTRODE_COUNTS[0]):
             continue
         if len(listed[0]) == 1 or listed == sorted(listed, reverse=True):

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from eitrbf.arrays import evenly, row_medians
-from eitrbf.errors import InputError
 from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, USUAL_ELECTRODES, Candidates, Reading
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
@@ -19,6 +18,7 @@ _COMPARED_FILES = 12
 # For the ratio of two frames with gains left in: its typical logarithm, and the share that breaks reciprocity.
 _MOST_LOG_RATIO = 0.4
 _MOST_RATIO_ERROR = 0.4
+_UPSIDE_DOWN = -0.8  # As a likeness.
 _LEAST_SIGN_AGREEMENT = 0.2  # The share of right signs less that of wrong ones.
 
 
@@ -40,7 +40,7 @@ def interpret(listings: Sequence[Listing]) -> list[Frames]:
     for file, found in zip(files, readings, strict=True):
         reading = found or (example and file.like(example)) or _as_stated(file)
         if not reading:
-            raise _error(file, _why_unread(file))
+            raise file.error(_why_unread(file))
         frames.append(_frames(file.listing, reading))
     return frames
 
@@ -60,7 +60,7 @@ def _own(file: Candidates) -> Reading | None:
     if file.listing.order is None and (skips := file.other_pattern()):
         advice = "If they are, pass --drive-skip {} --sense-skip {}".format(*skips)
         stated = _pattern(file.listing.skips)
-        raise _error(file, f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
+        raise file.error(f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
     return file.best if file.best and file.best.fits else None
 
 
@@ -70,7 +70,7 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
     errors = {}
     for example in first.readings(first.likely, first.listing.skips):
         order = example.order
-        if order.kind != "potentials" and not order.is_half and _has_most_signs(example):
+        if order.kind != "potentials" and not order.is_half and _may_have_gains(example):
             others = [files[index].like(example) for index in evenly(len(files), _COMPARED_FILES)[1:]]
             errors[example] = _ratio_error(
                 np.vstack([each.sample for each in (example, *others) if each]), order
@@ -80,13 +80,11 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
     return next((example for example, error in errors.items() if error <= bar), None)
 
 
-def _has_most_signs(reading: Reading) -> bool:
-    """Gains leave the signs as a disc has them, and swapped leads turn only some."""
+def _may_have_gains(reading: Reading) -> bool:
+    """Gains and swapped leads leave most signs as a disc has them. Decibels would turn its sizes upside down."""
     expected = usual_changes(reading.order.protocol).expected
-    return bool(
-        abs(np.sign(np.nan_to_num(in_phase(reading.sample, expected)) * expected).mean())
-        > _LEAST_SIGN_AGREEMENT
-    )
+    signs = np.sign(np.nan_to_num(in_phase(reading.sample, expected)) * expected)
+    return bool(abs(signs.mean()) > _LEAST_SIGN_AGREEMENT and reading.score > _UPSIDE_DOWN)
 
 
 def _ratio_error(frames: np.ndarray, order: Order) -> float:
@@ -107,7 +105,9 @@ def _as_stated(file: Candidates) -> Reading | None:
     """With its order stated, a listing is read however it looks."""
     if file.listing.order is None:
         return None
-    return next(file.readings(file.likely, file.listing.skips), None)
+    # Any count of values can be cut into frames of some odd ring.
+    likely = [each for each in file.likely if not each.is_split or each.electrodes in (8, *USUAL_ELECTRODES)]
+    return next(file.readings(likely, file.listing.skips), None)
 
 
 def _frames(listing: Listing, reading: Reading) -> Frames:
@@ -145,7 +145,7 @@ def _why_unread(file: Candidates) -> str:
         for each in file.readings(plain, listing.skips)
         if not each.order.is_half or each.arrangement.electrodes in USUAL_ELECTRODES
     ]
-    if not scores:
+    if not scores or listing.order:
         stated = [f"in {listing.frames_in}"] if listing.frames_in else []
         if listing.order:
             stated.append(f"with --order {listing.order}")
@@ -159,13 +159,9 @@ def _why_unread(file: Candidates) -> str:
     return (
         f"its {shape} values do not look like a circular tank with {_pattern(listing.skips)} in any known order "
         f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
-        "differences from a reference. For another pattern pass --drive-skip and --sense-skip. If each channel "
-        "has its own gain, or the body is far from round, state the order with --order"
+        "differences from a reference or decibels. For another pattern pass --drive-skip and --sense-skip. If "
+        "each channel has its own gain, or the body is far from round, state the order with --order"
     )
-
-
-def _error(file: Candidates, cause: str) -> InputError:
-    return InputError(f"cannot read {file.listing.source}: {cause}")
 
 
 def _pattern(skips: Skips) -> str:

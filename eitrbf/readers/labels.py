@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eitrbf.errors import InputError
 from eitrbf.readers.listing import Lines
 from eitrbf.readers.orders import ELECTRODE_COUNTS, SMALLEST_FRAME
 
@@ -29,12 +30,14 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
     """The `lines` (n, width), with and without what may be labels. `way` is what they are in the file."""
     across = "columns" if way == "rows" else "rows"
     leading, trailing = _label_lines(lines, way)
+    if way == "columns" and lines.shape[1] >= SMALLEST_FRAME and leading < len(lines):
+        _check_electrode_numbers(lines[:leading])
     for first, last in product(range(leading + 1), range(trailing + 1)):
         body = lines[first : len(lines) - last]
         if not len(body):
             continue
         notes = [f"{first + last} of the {way} left out as no frames"] if first + last else []
-        if any(_direction(line) < 0 for line in lines[:first]):
+        if any(_direction(line) < 0 for line in [*lines[:first], *lines[len(lines) - last :]]):
             body = body[:, ::-1]
             notes.append(f"{across} put in the order of their numbers")
         width = body.shape[1]
@@ -46,6 +49,20 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
             if left + right < width and unexplained <= _MOST_UNEXPLAINED and left >= clocks:
                 cut = [f"{left + right} of the {across} left out as no voltages"] if left + right else []
                 yield Trimmed(body[:, left : width - right], (*notes, *cut), unexplained)
+
+
+def _check_electrode_numbers(labels: np.ndarray) -> None:
+    """Columns of the drives' and pairs' electrodes are not followed, so they must not say anything unusual."""
+    runs = [
+        values[np.diff(values, prepend=-1) != 0] for values in map(_known, labels) if _is_electrodes(values)
+    ]
+    runs = [run for run in runs if len(run) >= ELECTRODE_COUNTS[0]]
+    drives = [run for run in runs if len(run) == min(map(len, runs))]  # They change least often.
+    if len(runs) > 1 and not any((run[:3] == run.min() + np.arange(3)).all() for run in drives):
+        raise InputError(
+            "its columns of electrode numbers do not begin with the first drive and count up. Sort the rows by "
+            "the drive's electrode, and then by the pair's"
+        )
 
 
 def _label_lines(lines: np.ndarray, way: Lines) -> tuple[int, int]:
@@ -111,9 +128,10 @@ def _is_clock(line: np.ndarray) -> bool:
 
 def _is_numbering(line: np.ndarray) -> bool:
     """Whether it holds a count, a time, or the numbers of electrodes."""
-    values = _known(line)
-    if _direction(line):
-        return True
+    return _direction(line) != 0 or _is_electrodes(_known(line))
+
+
+def _is_electrodes(values: np.ndarray) -> bool:
     return bool(
         values.any() and _is_whole(values) and 0 <= values.min() <= values.max() <= ELECTRODE_COUNTS[-1]
     )

@@ -16,6 +16,8 @@ _COMMENT = re.compile(rf"\s*(?!{SHEET_ERRORS})[#%]+")
 # All before the numbers in "volts: 1, 2", "10:00:01 -> 1 2" or "v = [1, 2]".
 _LABEL = re.compile(r"(?:(.{0,120}(?::\s|[^\W\d]:|[=>]|\]:?\s))\s*\[?|\[)(?=\s*(?:[-+.]*\d|(?i:nan)))")
 _CLOSING_BRACKET = re.compile(r"\][;,]?\s*$")
+# What a serial protocol puts round a line: "<1,2>", "1,2;" or "$EIT,1,2*5A".
+_FRAMING = re.compile(r"^\s*<(?=.*>\s*$)|(?<=\d)(>|;|\*[0-9A-F]{2})\s*$")
 _SAMPLED_BYTES = 2**20
 _SAMPLED_LINES = 20
 _SAMPLED_LENGTH = 4000
@@ -36,6 +38,10 @@ def text_rows(file: TextIO) -> Iterator[list[str]]:
     filled = [
         line[:_SAMPLED_LENGTH].strip("\n") for line in head if line.strip() and not _COMMENT.match(line)
     ]
+    endings = [_FRAMING.search(line[-20:]) and line.count(";") < 2 for line in head[-_SAMPLED_LINES:]]
+    is_framed = 2 * sum(map(bool, endings)) > len(endings)
+    if is_framed:
+        filled = [_FRAMING.sub("", line) for line in filled]
     is_log = 2 * sum(len(line) for line in filled if _LABEL.match(line)) > sum(map(len, filled))
     sample = filled[:: len(filled) // _SAMPLED_LINES + 1]
     if is_log:
@@ -43,9 +49,12 @@ def text_rows(file: TextIO) -> Iterator[list[str]]:
     delimiter = _delimiter(sample)
     _check_decimal_marks(_numbers(sample, delimiter))
 
+    lines: Iterable[str] = chain(head, file)
+    if is_framed:
+        lines = (_FRAMING.sub("", line) for line in lines)
     # A comment just above all else may be the header. Its cells stay words, whatever they hold.
     header = next((number for number, line in enumerate(head) if not _COMMENT.match(line)), 0) - 1
-    for number, line in enumerate(chain(head, file)):
+    for number, line in enumerate(lines):
         if ("#" in line or "%" in line) and (comment := _COMMENT.match(line)):
             yield [f"#{cell}" for cell in split(line[comment.end() :], delimiter)] if number == header else []
         elif is_log:

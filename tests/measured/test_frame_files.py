@@ -140,9 +140,9 @@ def test_sciospec(lab, tmp_path):
 
 
 def test_a_folder_is_read_in_natural_order(lab, tmp_path):
-    for number in (10, 2, 1):
+    for number in (10, 2, 1.5, 1.25, 1):
         np.savetxt(tmp_path / f"frame_{number}.txt", number * lab.frame())
-    np.testing.assert_allclose(read_frames(tmp_path).voltages, np.outer([1, 2, 10], lab.frame()))
+    np.testing.assert_allclose(read_frames(tmp_path).voltages, np.outer([1, 1.25, 1.5, 2, 10], lab.frame()))
 
 
 def test_kit4_and_ktc_state_their_own_protocol(lab, tmp_path):

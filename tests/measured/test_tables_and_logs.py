@@ -33,6 +33,14 @@ WRITERS = {
     "a label column of one word": lambda v: lines(v, ", ", "tank, "),
     "a serial monitor": lambda v: lines(v, " ", "10:00:0{n}.123 -> "),
     "a logger": lambda v: lines(v, ", ", "[2024-03-01 10:00:0{n}] INFO frame={n} data: [", "]"),
+    "a semicolon at the end": lambda v: lines(v, after=";"),
+    "angle brackets": lambda v: lines(v, ",", "<", ">"),
+    "a checksum": lambda v: lines(v, ",", "$EIT,{n},", "*5A"),
+    "labels that sound like totals": lambda v: (
+        lines(v[:1], ",", "max depth,") + lines(v[1:], ",", "{n} min,")
+    ),
+    "labels that sound like phases": lambda v: lines(v[:1], ",", "empty,") + lines(v[1:], ",", "angle {n}0,"),
+    "rows backwards, numbered last": lambda v: lines([[*row, n] for n, row in enumerate(v.T)][::-1]),
     "lists": lambda v: lines(v, ", ", "[", "]"),
     "messages between": lambda v: "start\n" + lines(v[:1]) + "temperature: 21.5\nok\n" + lines(v[1:]),
     "a letter before each block": lambda v: blocks(v, "s\n"),
@@ -142,3 +150,27 @@ def test_targets_as_spreadsheets_save_them(tmp_path):
 def test_a_time_does_not_stand_in_for_a_missing_channel(series, read, header, count):
     with pytest.raises(InputError, match=r"whole frames|do not look like"):
         read(header + lines(np.c_[0.02 * np.arange(count), series[:count, :-1]]))
+
+
+def test_electrode_numbers_out_of_order_are_refused(series, read):
+    rows = [
+        [d, d % 16 + 1, p, p % 16 + 1] for d in range(1, 17) for p in range(1, 17) if 1 < (p - d) % 16 < 15
+    ]
+    table = np.c_[rows, series[0]]
+    np.testing.assert_array_equal(read(lines(table)), series[:1])
+    for spoilt in (table[::-1], np.roll(table, -52, axis=0)):
+        with pytest.raises(InputError, match="Sort the rows"):
+            read(lines(spoilt))
+
+
+def test_frames_with_shuffled_numbers_stay_in_their_order(series, read):
+    frames = np.tile(series, (3, 1))
+    text = "".join(
+        line([f"pos{n}", *frame]) for n, frame in zip([5, 3, 8, 1, 9, 2, 7, 4, 6], frames, strict=True)
+    )
+    np.testing.assert_array_equal(read(text), frames)
+
+
+def test_decibels_are_refused(series, read):
+    with pytest.raises(InputError, match="decibels"):
+        read(lines(20 * np.log10(series / 100)))

@@ -117,11 +117,20 @@ def test_each_frame_keeps_its_place_and_has_its_own_verdict(lab, image, tmp_path
     assert "The picture shows frame 4" in result.summary()
 
 
+def test_a_corrupt_frame_is_neither_accepted_nor_called_unchanged(lab, image):
+    empty = lab.frame()
+    corrupt = [np.full(208, 3.3), np.full(208, -9999), empty.clip(max=0.013), np.roll(empty, 1)]
+    words = image(np.vstack([noisy([empty] * 5), *corrupt]), empty).quality.words
+    assert set(words[5:]) <= {"unusable", "poor", "noisy"}
+
+
 def test_a_series_is_imaged_against_the_mean_of_its_sound_values(lab, image):
     series = noisy([lab.frame((0.4, 0.3, 0.3, value)) for value in (0.8, 1.0, 1.2)])
     against_mean = image(series, series.mean(axis=0)).conductivity
     np.testing.assert_allclose(image(series).conductivity, against_mean, atol=1e-3)
-    with_lost = image(np.vstack([series, np.zeros(208), np.full(208, np.nan)])).conductivity
+    garbage = np.random.default_rng(0).permutation(series[0])
+    spoilt = [np.zeros(208), np.full(208, np.nan), np.full(208, 0.15), garbage]
+    with_lost = image(np.vstack([series, *spoilt])).conductivity
     np.testing.assert_allclose(with_lost[:3], against_mean, atol=1e-3)
 
 
