@@ -126,11 +126,12 @@ def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Cha
         checked = Reference.of(reference.voltages[0, swap], protocol, reference.source)
         notes = ("Each drive lists its pairs against the direction of the drives; that was undone.",)
 
-    blocks = [
-        _changes(frames.voltages[rows][:, order], checked, protocol, is_half)
-        for rows in progress(row_blocks(len(frames), FRAMES_AT_A_TIME), "Comparing")
-    ]
-    arrays = _Rows(*map(np.concatenate, zip(*blocks, strict=True)))
+    shape = frames.voltages.shape
+    arrays = _Rows(np.empty(shape, np.float32), np.empty(shape, bool), *np.empty((3, len(frames))))
+    for rows in progress(row_blocks(len(frames), FRAMES_AT_A_TIME), "Comparing"):
+        block = _changes(frames.voltages[rows][:, order], checked, protocol, is_half)
+        for whole, part_of_it in zip(arrays, block, strict=True):
+            whole[rows] = part_of_it
     if not arrays.alive.any():
         if not (np.abs(frames.voltages) > 0).any():
             raise InputError(f"each frame chosen from {frames.source} is lost: it holds only NaN or zeros")
@@ -194,7 +195,7 @@ def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_ha
         weakest = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True)) @ usual.weakest
         noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1))
     errors = _reciprocity_error(voltages, alive, protocol, is_half)
-    return _Rows(values.astype(np.float32), alive, factor, np.nan_to_num(noise), errors)
+    return _Rows(values, alive, factor, np.nan_to_num(noise), errors)
 
 
 def _reciprocity_error(
