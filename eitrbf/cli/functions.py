@@ -15,10 +15,11 @@ from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
 from eitrbf.experiment.budget import data_bytes
 from eitrbf.experiment.job import plan_data
-from eitrbf.experiment.reconstruct import Reconstruction, image_tank, own_mean
+from eitrbf.experiment.reconstruct import Reconstruction, image_tank
 from eitrbf.experiment.settings import Settings
 from eitrbf.experiment.tank_models import Recipe
 from eitrbf.models.paper import NetworkKeys
+from eitrbf.readers.change import own_mean
 from eitrbf.readers.files import Layout, Source, read_together
 from eitrbf.readers.frames import Frames
 from eitrbf.resources import require_memory

@@ -91,8 +91,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
-    from eitrbf.experiment.reconstruct import own_mean
-    from eitrbf.readers.change import mean_frame
+    from eitrbf.readers.change import mean_frame, own_mean
     from eitrbf.readers.files import Layout, read_together
     from eitrbf.validation import validated
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from eitrbf.datasets.settings import TankData, data_settings
 from eitrbf.datasets.tank import Tank, noise_level, whole_frames
-from eitrbf.errors import InputError
 from eitrbf.experiment.summary import quality_lines
 from eitrbf.experiment.tank_models import Recipe, fitted_model, frames_for_model, tank_images
 from eitrbf.instruments.response import Response
@@ -17,7 +16,7 @@ from eitrbf.metrics.verdict import Quality
 from eitrbf.physics.ideal_disc import electrode_places
 from eitrbf.physics.mesh import Mesh
 from eitrbf.progress import progress
-from eitrbf.readers.change import Change, compare, mean_frame
+from eitrbf.readers.change import Change, compare
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
 from eitrbf.saved.model import SavedModel
 from eitrbf.threads import row_blocks
@@ -69,17 +68,6 @@ class Reconstruction:
             **{name: np.where(change.usable, values, np.nan) for name, values in of_frames.items()},
         }
         np.savez(file, **arrays)
-
-
-def own_mean(series: Frames) -> Frames:
-    """The reference for a series that has no other."""
-    if len(series) == 1:
-        raise InputError(
-            f"{series.source} holds one frame, and an image needs another to compare it with. Give the empty "
-            "tank with --reference"
-        )
-    mean = mean_frame(series)
-    return replace(mean, notes=("the series' own mean", mean.notes[-1]))
 
 
 def image_tank(

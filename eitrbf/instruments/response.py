@@ -31,13 +31,14 @@ class Response:
         return self._to(from_strength(strengths @ self._to_simulator))
 
     def _to(self, conductivities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return relative_change(self.simulator.voltages(conductivities), *self._empty_and_ideal)
+        return relative_change(
+            self.simulator.voltages(conductivities), self._empty, disc_frame(self.simulator.protocol)
+        )
 
     @cached_property
     def _to_simulator(self) -> sparse.csc_array:
         return transfer_matrix(self.mesh, self.simulator.mesh).T.astype(np.float32)
 
     @cached_property
-    def _empty_and_ideal(self) -> tuple[np.ndarray, np.ndarray]:
-        empty = self.simulator.voltages(np.ones(len(self.simulator.mesh.triangles)))
-        return empty, disc_frame(self.simulator.protocol)
+    def _empty(self) -> np.ndarray:
+        return self.simulator.voltages(np.ones(len(self.simulator.mesh.triangles)))

@@ -50,9 +50,10 @@ class UsualChanges:
         """(M, 12): orthonormal directions that hold most of what objects change, and little of what electrodes
         do. An overall gain changes none of them.
         """
-        return np.linalg.qr(np.column_stack([self.expected / self.units, self.axes[0][:, :_SMOOTH_AXES]]))[0][
-            :, 1:
-        ]
+        gain_first, _ = np.linalg.qr(
+            np.column_stack([self.expected / self.units, self.axes[0][:, :_SMOOTH_AXES]])
+        )
+        return gain_first[:, 1:]
 
     @cached_property
     def covariance(self) -> np.ndarray:

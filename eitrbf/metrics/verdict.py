@@ -51,12 +51,8 @@ class Quality:
 
     @property
     def verdict(self) -> str:
-        """That of the frame that changed most."""
-        return self.verdict_of(self.most_changed)
-
-    def verdict_of(self, frame: int) -> str:
-        """The word and its reason, for the frame at that index."""
-        rule = self._rules[self._first_rule[frame]]
+        """The word and its reason, for the frame that changed most."""
+        rule = self._rules[self._first_rule[self.most_changed]]
         return f"{rule.word}. {rule.reason}".strip()
 
     @cached_property

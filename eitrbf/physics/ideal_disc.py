@@ -4,8 +4,11 @@ A unit current at the point e of the wall gives the potential −ln|z − e| / �
 electrode have no finite voltage here, and their values mean nothing.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
+from eitrbf.arrays import frozen
 from eitrbf.physics.protocol import Protocol
 
 
@@ -20,10 +23,11 @@ def disc_resistances(count: int) -> np.ndarray:
     return -np.log(np.abs(places[:, None] - places) + np.eye(count)) / np.pi
 
 
+@lru_cache(maxsize=256)  # Guessing a file's layout asks for it hundreds of times.
 def disc_frame(protocol: Protocol) -> np.ndarray:
     """(M,): the voltages at conductivity 1."""
     potentials = disc_resistances(len(protocol.currents)) @ protocol.currents
-    return np.vecdot(protocol.sense, potentials.T[protocol.drive])
+    return frozen(np.vecdot(protocol.sense, potentials.T[protocol.drive]))
 
 
 def disc_sensitivity(protocol: Protocol, points: np.ndarray) -> np.ndarray:

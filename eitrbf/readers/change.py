@@ -84,6 +84,17 @@ def mean_frame(frames: Frames) -> Frames:
     return _mean_and_drift(frames)[0] if len(frames) > 1 else frames
 
 
+def own_mean(series: Frames) -> Frames:
+    """The reference for a series that has no other."""
+    if len(series) == 1:
+        raise InputError(
+            f"{series.source} holds one frame, and an image needs another to compare it with. Give the empty "
+            "tank with --reference"
+        )
+    mean = mean_frame(series)
+    return replace(mean, notes=("the series' own mean", mean.notes[-1]))
+
+
 def _mean_and_drift(frames: Frames) -> tuple[Frames, Change]:
     """With the change of each frame from a typical one."""
     typical = _typical_frame(frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)])
@@ -183,8 +194,7 @@ def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_ha
     voltages, values, alive, factor = _raw_changes(frames, reference, protocol)
     alive &= ~wild_channels(usual.reciprocity.fit(values, alive), alive)
     if not reference.swapped_leads:
-        filled = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
-        alive &= ~on_strange_electrodes(filled, protocol)
+        alive &= ~on_strange_electrodes(_filled(values, alive, protocol), protocol)
     alive &= ~on_dead_electrodes(protocol, alive)
     fit = usual.reciprocity.fit(values, alive)
     values = np.where(alive, values, fit.fitted)
@@ -192,10 +202,15 @@ def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_ha
     noise = fit.deviation()
     if is_half or not (fit.spare > 1).any():
         # Where each value stands twice, its noise does too.
-        weakest = usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True)) @ usual.weakest
+        weakest = _filled(values, alive, protocol) @ usual.weakest
         noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1))
     errors = _reciprocity_error(voltages, alive, protocol, is_half)
     return _Rows(values, alive, factor, np.nan_to_num(noise), errors)
+
+
+def _filled(values: np.ndarray, alive: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """A copy in which the dead channels of each usable frame are estimated from the others."""
+    return usual_changes(protocol).filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
 
 
 def _reciprocity_error(

@@ -128,8 +128,8 @@ def _as_asked(frames: Frames, layout: Layout) -> Frames:
     if layout.frequency:
         if layout.frequency > frames.frequencies:
             raise InputError(f"--frequency counts from 1, and it has {frames.frequencies}")
-        frames = replace(frames, voltages=frames.voltages[layout.frequency - 1 :: frames.frequencies])
-        frames = replace(frames, frequencies=1)
+        voltages = frames.voltages[layout.frequency - 1 :: frames.frequencies]
+        frames = replace(frames, voltages=voltages, frequencies=1)
     # Without a choice, the adjacent pattern: it holds all that four electrodes can measure.
     skips = layout.drive_skip, layout.sense_skip
     asked = frames.within(skip_protocol(frames.electrodes, *skips))

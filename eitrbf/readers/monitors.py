@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.readers.frames import FRAMES_AT_A_TIME
 from eitrbf.readers.listing import Listing
 from eitrbf.readers.orders import half_frame_distances
 from eitrbf.threads import row_blocks
@@ -16,7 +17,6 @@ _SHEFFIELD_GAINS = np.array([849, 213, 87, 45, 28, 21, 19, 21, 28, 45, 87, 213, 
 _DRAEGER_VERSIONS = (31, 32, 51)
 _DRAEGER_FRAME = np.dtype([("days", "<f8"), ("values", "<f8", 600), ("rest", "V687")])
 _DRAEGER_WEIGHTS = (0.00098242, -0.00019607)  # Of its two readings. These estimates are EIDORS' and pyEIT's.
-_FRAMES_AT_A_TIME = 2000
 
 
 def goe_mf(path: Path) -> Listing:
@@ -48,7 +48,7 @@ def draeger(path: Path) -> Listing:
     records = _records(path, _DRAEGER_FRAME, "Dräger", start=length + 8)["values"]
     values = np.empty((len(records), 208))
     first, second = _DRAEGER_WEIGHTS
-    for rows in row_blocks(len(values), _FRAMES_AT_A_TIME):
+    for rows in row_blocks(len(values), FRAMES_AT_A_TIME):
         with np.errstate(all="ignore"):
             values[rows] = first * records[rows, :208] + second * records[rows, 322:530]
     return Listing(values, ("Dräger file",), rate=rate, order="rotating", frames_in="rows", is_complex=False)

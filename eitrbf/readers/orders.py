@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -32,7 +32,7 @@ class Order:
         """(n, size) -> (n, M)"""
         return listed[:, self.places] - (0 if self.minus is None else listed[:, self.minus])
 
-    @property
+    @cached_property
     def is_half(self) -> bool:
         """Whether each value stands for its reciprocal too."""
         return len(set(self.places.tolist())) < len(self.protocol)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class _Table:
 
         # A row that holds no more than its counter or its label keeps its place.
         is_lost = (self.words_among == 0) & ((counts > 0) | (has_words & has_words[self.first]))
-        kept = inside & self.is_whole() & (self.is_data | is_lost)
+        kept = inside & self.is_whole & (self.is_data | is_lost)
         self._check_words(kept)
         others = np.flatnonzero(inside & ~kept & (is_plain | has_words))
         if others.size and not self._are_markers(others, kept):
@@ -89,6 +90,7 @@ class _Table:
         stop = len(is_plain) - int((self.is_data | is_plain)[::-1].argmax())
         return slice(start if has_header else self.first, stop)
 
+    @cached_property
     def is_whole(self) -> np.ndarray:
         """(rows,): those with a cell in each column of numbers, and no numbers beyond."""
         lengths = self.cells.lengths
@@ -99,12 +101,12 @@ class _Table:
         """Of those rows. One that is too short or too long is all NaN."""
         starts = self.cells.starts[:-1][kept]
         check_size(len(starts) * len(self.columns), MOST_VALUES, "cells")
-        if len(starts) * len(self.columns) == len(self.cells.numbers) and self.is_whole()[kept].all():
+        if len(starts) * len(self.columns) == len(self.cells.numbers) and self.is_whole[kept].all():
             return self.cells.numbers.reshape(len(starts), -1)  # Spares a copy.
         values = np.empty((len(starts), len(self.columns)), self.cells.numbers.dtype)
         for index, column in enumerate(self.columns):
             values[:, index] = self.cells.numbers.take(starts + column, mode="clip")
-        values[~self.is_whole()[kept]] = np.nan
+        values[~self.is_whole[kept]] = np.nan
         return values
 
     def header(self) -> dict[int, str]:

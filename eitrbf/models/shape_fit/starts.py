@@ -54,6 +54,8 @@ def starting_scenes(images: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, Scenes]
 
 def likeliest_discs(changes: np.ndarray, protocol: Protocol, mesh: Mesh) -> np.ndarray:
     """Images (n, E) of one solid disc, at the point whose own change is most like each of the `changes` (n, M)."""
+    if not len(changes):
+        return np.empty((0, len(mesh.triangles)))
     points = disc_points(_SPACING, _REACH)
     own_changes = unit_rows((disc_sensitivity(protocol, points) / usual_changes(protocol).units[:, None]).T)
     matches = changes @ own_changes.T
