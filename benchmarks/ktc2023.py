@@ -17,10 +17,10 @@ from scipy.io import savemat
 from eitrbf.instruments.ktc2023.electronics import FAULTY, MEANS, NAMES, SPREADS, Electronics
 from eitrbf.instruments.ktc2023.errors import ErrorModel
 from eitrbf.instruments.ktc2023.patterns import CURRENTS, SENSE, level_mask
+from eitrbf.physics.disc_pixels import pixel_centres
 from eitrbf.physics.empty_disc import ELECTRODES, PAIRS
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.outlines import METAL, PLASTIC
-from eitrbf.physics.pixels import pixel_centres
 from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.rings import ring_with_electrodes
 from eitrbf.readers.ktc2023 import EVALUATION, REFERENCE, SIDE

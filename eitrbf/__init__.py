@@ -12,13 +12,21 @@ _HOMES = {
     "Protocol": "physics.protocol",
     "RBFRegressor": "models.rbf",
     "evaluate": "experiment.evaluate",
+    "from_pixels": "physics.pixels",
+    "jacobian": "models.blocks",
+    "linear_image": "models.blocks",
+    "linear_inverse": "models.blocks",
     "load_model": "api",
+    "load_results": "api",
+    "pixel_matrix": "physics.pixels",
+    "plot_image": "report.pictures",
     "simulate": "cli.functions",
     "read_frames": "readers.files",
     "reconstruct": "cli.functions",
     "ring_mesh": "physics.rings",
     "ring_with_electrodes": "physics.rings",
     "skip_protocol": "physics.protocol",
+    "to_pixels": "physics.pixels",
 }
 __all__ = list(_HOMES)
 

@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """A setting, array or file is unusable. The command line prints the message with no traceback."""
+
+
+class MissingExtraError(InputError):
+    """An optional library is not installed."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from eitrbf.errors import InputError
+from eitrbf.errors import InputError, MissingExtraError
 from eitrbf.fingerprint import file_digest
 
 _libraries = cache(packages_distributions)
@@ -30,6 +30,8 @@ class Code:
 def locate(target: str) -> Any:
     try:
         return resolve_name(target)
+    except MissingExtraError:
+        raise
     except Exception as error:  # Importing runs the user's module, which may raise anything.
         raise InputError(
             f"cannot import _target_ {target}: {type(error).__name__}: {error}. Its module must be "
@@ -38,9 +40,14 @@ def locate(target: str) -> Any:
 
 
 def modules_of(targets: Iterable[str]) -> frozenset[str]:
-    """Where each `_target_` that is not ours is defined."""
-    others = [target for target in targets if not target.startswith("eitrbf.")]
-    return frozenset(getattr(locate(target), "__module__", None) or target for target in others)
+    """Where each `_target_` that is not ours is defined, and the optional library behind any that is ours."""
+    modules = set()
+    for target in targets:
+        if target.startswith("eitrbf.models.unet."):
+            modules.add("torch")
+        elif not target.startswith("eitrbf."):
+            modules.add(getattr(locate(target), "__module__", None) or target)
+    return frozenset(modules)
 
 
 def source_fingerprint(targets: Iterable[str]) -> list[str]:

@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, fields
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from eitrbf.errors import InputError
 
@@ -39,6 +40,14 @@ def validated(schema: type[Schema], values: Mapping[str, Any], prefix: str = "")
             reasons.setdefault(subject, []).append(reason)
         lines = [subject + ", or ".join(dict.fromkeys(found)) for subject, found in reasons.items()]
         raise InputError("; ".join(lines)) from None
+
+
+def checked_fields(kind: Any, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values for a dataclass, checked against the types of its fields and with its defaults filled in."""
+    types: Any = {
+        each.name: (each.type, ... if each.default is MISSING else each.default) for each in fields(kind)
+    }
+    return dict(validated(create_model(kind.__name__, __base__=Strict, **types), values, prefix))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

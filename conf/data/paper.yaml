@@ -19,6 +19,7 @@ resistive: 0.0           # share of inclusions that take 1 / conductivity
 
 train: 8000              # half with one inclusion, half with two
 test: 2000               # likewise
+validation: null         # likewise, to choose settings on; null is half of test
 triple: 1000             # three inclusions
 shifted: []              # more test sets: ellipses, polygons, resistive, contact, displaced, fine
 shifted_size: 500

@@ -10,6 +10,7 @@ data:
   image_rings: 20        # 1600 triangles in an image
   train: 12000
   test: 2000
+  validation: null       # to choose settings on; null is half of test
 
 noise: auto
 test_noise: [0.001, 0.003, 0.01, 0.03, 0.1]  # as a share of each channel's voltage in the empty tank

@@ -1,13 +1,14 @@
 """Expands a command into jobs, and checks every one before the first starts."""
 
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 from eitrbf.cli.config import Composer, build_model, refuse_ignored
 from eitrbf.cli.overrides import Axes, axes, combinations, parse
-from eitrbf.errors import InputError
+from eitrbf.errors import InputError, MissingExtraError
 from eitrbf.experiment.budget import check_disk, check_memory
 from eitrbf.experiment.job import Job, idle_keys, plan_job
 from eitrbf.experiment.record import NO_PRESET
@@ -40,12 +41,15 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     lists = [composer.applicable(overrides) for _, overrides in asked]
     # A key that no job knows is a mistake, which composing with it names.
     unknown = set(chain(*(overrides for _, overrides in asked))) - set(chain(*lists))
-    jobs = _plan_jobs(composer, [[*overrides, *sorted(unknown)] for overrides in lists])
+    planned = _plan_jobs(composer, [[*overrides, *sorted(unknown)] for overrides in lists], "model" in given)
+    jobs = [job for job in planned if job]
     refuse_ignored(given, [job.settings.data for job in jobs])
 
     others = [word for word in words if parse(word).key_or_group != "experiment"]
     entries: dict[tuple[str, str], Entry] = {}
-    for (presets, _), overrides, job in zip(asked, lists, jobs, strict=True):
+    for (presets, _), overrides, job in zip(asked, lists, planned, strict=True):
+        if job is None:
+            continue
         alone = _command(prefix, [*overrides, "grids=[]"] if presets else overrides)
         entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides, alone))
         commands = {name: _command(prefix, [f"experiment={name}", *others]) for name in presets}
@@ -59,18 +63,28 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     return Sweep(list(entries.values()), idle_keys(given, jobs))
 
 
-def _plan_jobs(composer: Composer, lists: list[list[str]]) -> list[Job]:
-    """Names every pair of model and data set that cannot work, not only the first."""
+def _plan_jobs(composer: Composer, lists: list[list[str]], models_are_named: bool) -> list[Job | None]:
+    """Names every pair of model and data set that cannot work, not only the first.
+
+    A model that only a preset asks for, and whose extra is not installed, is left out as None.
+    """
     composed = [composer.settings(each) for each in progress(lists, "Checking settings")]
-    jobs = []
+    jobs: list[Job | None] = []
     refusals = []
+    notes = []
     for each in composed:
         try:
             jobs.append(plan_job(each))
         except InputError as error:
-            refusals.append(str(error))
-    if refusals:
-        raise InputError("\n".join(list(dict.fromkeys(refusals))[:_MOST_REFUSALS]))
+            jobs.append(None)
+            if isinstance(error, MissingExtraError) and not models_are_named:
+                notes.append(f"model={each.model_name} is left out, since {error.__cause__}")
+            else:
+                refusals.append(str(error))
+    if refusals or not any(jobs):
+        raise InputError("\n".join(list(dict.fromkeys(refusals or notes))[:_MOST_REFUSALS]))
+    for note in dict.fromkeys(notes):
+        print(f"note: {note}", file=sys.stderr)
     return jobs
 
 

@@ -111,5 +111,7 @@ def _judge(archive: _Archive, truths: np.ndarray, images: np.ndarray) -> Scores:
         seen = sightings(image, mesh, targets) if targets else []
         everything += seen
         rows.append({"split": f"case_{name}", "test_noise": None, **target_scores(seen), "misfit": misfit})
+    metrics = dict.fromkeys(name for row in rows for name in row if name not in ("split", "test_noise"))
+    by_case = {name: np.array([[row.get(name, np.nan) for row in rows]]) for name in metrics}
     rows.append({"split": "all", "test_noise": None, **target_scores(everything), "misfit": misfits.mean()})
-    return Scores(rows, images[None], truths if truths.size else None)
+    return Scores(rows, by_case, images[None], truths if truths.size else None)

@@ -21,11 +21,11 @@ from eitrbf.instruments.ktc2023.whitening import Whitener
 from eitrbf.metrics.ktc_score import ktc_score, segmentation, signed
 from eitrbf.metrics.tally import Row, Scores
 from eitrbf.phantoms.scenes import draw_scene, scene_image
+from eitrbf.physics.disc_pixels import blurred_onto_mesh, pixel_centres, smooth_pixels
 from eitrbf.physics.empty_disc import ELECTRODES, EmptyDisc
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.mesh import Mesh
-from eitrbf.physics.pixels import from_pixels, pixel_centres, to_pixels
 from eitrbf.physics.rings import ring_mesh, ring_with_electrodes
 from eitrbf.physics.scattering import Scattering
 from eitrbf.readers import ktc2023 as files
@@ -80,7 +80,7 @@ def load(data: KtcData, measuring: Measuring, cache: Cache) -> Dataset:
     splits = {
         "train": Split(scenes["images"], voltages),
         "test": Split(
-            images=from_pixels(np.array(truths), mesh) if truths else np.empty(0),
+            images=blurred_onto_mesh(np.array(truths), mesh) if truths else np.empty(0),
             frames=instrument.filler.fill(differences, missing)[None] / units,
             missing=missing,
             cases=[case.name for case in cases],
@@ -151,20 +151,33 @@ def simulate_scenes(
 
 def _judge(cases: list[_Case], mesh: Mesh, images: np.ndarray) -> Scores:
     """The official score of each level and in total, and the files that the challenge asks for."""
-    classes = np.array([segmentation(pixels) for pixels in to_pixels(images, mesh, files.SIDE)])
+    classes = np.array([segmentation(pixels) for pixels in smooth_pixels(images, mesh, files.SIDE)])
     saved = {
         f"{case.name}.mat": files.segmentation_file(each) for case, each in zip(cases, classes, strict=True)
     }
     table: list[Row] = [{"level": case.level, "target": case.number} for case in cases]
     truths = [case.truth for case in cases if case.truth is not None]
     if not truths:
-        return Scores([], _drawn(classes)[None], None, table, saved)
+        return Scores([], {}, _drawn(classes)[None], None, table, saved)
     for row, truth, each in zip(table, truths, classes, strict=True):
         row["score"] = ktc_score(truth, each)
     by_level = _TARGETS_PER_LEVEL * pd.DataFrame(table).groupby("level")["score"].mean()
     scores = {f"level{level}": score for level, score in by_level.items()} | {"total": by_level.sum()}
     rows = [{"split": split, "test_noise": None, "score": score} for split, score in scores.items()]
-    return Scores(rows, _drawn(classes)[None], _drawn(np.array(truths)), table, saved)
+    # The training layout shows each target at every level, and a test must count it once.
+    by_target = (
+        pd.Series([row["score"] for row in table])
+        .groupby([truth.tobytes() for truth in truths], sort=False)
+        .mean()
+    )
+    return Scores(
+        rows,
+        {"score": by_target.to_numpy()[None]},
+        _drawn(classes)[None],
+        _drawn(np.array(truths)),
+        table,
+        saved,
+    )
 
 
 def _drawn(classes: np.ndarray) -> np.ndarray:

@@ -113,7 +113,19 @@ class Setup(Strict):
         return self
 
 
-class SimulatedData(DataSettings, Setup):
+class ScoredBySimulation(DataSettings):
+    """Its `validation` split is drawn as `test` is. Settings are chosen on the one, and reported on the other."""
+
+    test: Size
+    validation: Size | None
+
+    @property
+    def tests(self) -> dict[str, int]:
+        """The size of each split that is not trained on."""
+        return {"test": self.test, "validation": self.validation or max(2, self.test // 2)}
+
+
+class SimulatedData(ScoredBySimulation, Setup):
     """A set-up, its phantoms and the sizes of the splits."""
 
     shapes: tuple[Literal["circle", "ellipse", "polygon"], ...] = Field(min_length=1)
@@ -121,7 +133,6 @@ class SimulatedData(DataSettings, Setup):
     conductivity: Range
     resistive: float = Field(ge=0, le=1)
     train: Size
-    test: Size
     triple: Size
     shifted: tuple[Shift, ...]
     shifted_size: Size
@@ -137,12 +148,13 @@ class SimulatedData(DataSettings, Setup):
     @property
     def tests(self) -> dict[str, int]:
         shifted: dict[str, int] = dict.fromkeys(self.shifted, self.shifted_size)
-        return {"test": self.test, "triple": self.triple} | shifted
+        return super().tests | {"triple": self.triple} | shifted
 
     @property
     def recipe(self) -> dict[str, Any]:
         """What shapes each phantom and its voltages, whatever the splits are."""
-        return self.model_dump(exclude={"name", "train", "test", "triple", "shifted", "shifted_size"})
+        sizes = {"train", "test", "validation", "triple", "shifted", "shifted_size"}
+        return self.model_dump(exclude={"name", *sizes})
 
     @property
     def is_paper(self) -> bool:
@@ -155,7 +167,7 @@ class SimulatedData(DataSettings, Setup):
         return self.name
 
 
-class TankData(DataSettings):
+class TankData(ScoredBySimulation):
     ignored = ("noise_kind",)
 
     electrodes: int = Field(ge=6, le=64)
@@ -164,7 +176,6 @@ class TankData(DataSettings):
     sense_skip: int = Field(ge=0)
     image_rings: Rings
     train: TrainingSize
-    test: Size
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -23,7 +23,7 @@ from eitrbf.seeds import generator, log_uniform
 from eitrbf.threads import row_blocks
 from eitrbf.validation import validated
 
-_PHANTOMS_PER_TANK = {"train": 400, "test": 50}
+_PHANTOMS_PER_TANK = {"train": 400, "validation": 50, "test": 50}
 _LEAST_RINGS = 24
 # For water of conductivity 1 in a tank of radius 1.
 _CONTACT_IMPEDANCE = 0.03
@@ -38,12 +38,13 @@ _FACTOR_ERROR = 0.005  # With noise or dead channels, the frame's overall factor
 
 
 def plan(data: TankData) -> DataPlan:
-    return DataPlan(data.train, {"test": data.test}, len(_protocol(data)), 4 * data.image_rings**2)
+    return DataPlan(data.train, data.tests, len(_protocol(data)), 4 * data.image_rings**2)
 
 
 def load(data: TankData, measuring: Measuring, cache: Cache) -> Dataset:
     tank = Tank(data, _protocol(data))
-    return tank.dataset(measuring, cache, test=tank.split("test", data.test, measuring.seed, cache))
+    tests = {name: tank.split(name, size, measuring.seed, cache) for name, size in data.tests.items()}
+    return tank.dataset(measuring, cache, **tests)
 
 
 def _protocol(data: TankData) -> Protocol:

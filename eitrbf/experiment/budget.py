@@ -7,7 +7,7 @@ from eitrbf.experiment.job import Job
 from eitrbf.resources import require_disk, require_memory
 
 _LIBRARIES = 5e8
-_ONE_RUN = 1e6
+_ONE_RUN = 2e7
 _PHANTOM_VALUES = 3 * 7
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 from eitrbf.datasets.dataset import BLOCK, Block, Dataset
 from eitrbf.errors import InputError
-from eitrbf.experiment.examples import Examples
-from eitrbf.metrics.tally import Row, Scores, Tally
+from eitrbf.experiment import phantom_scores
+from eitrbf.experiment.examples import SHOWN, Examples, kept_phantoms
+from eitrbf.metrics.tally import ByPhantom, Row, Scores, Tally
 from eitrbf.models.fitting import fit_predictor
 from eitrbf.models.nesting import innermost
 from eitrbf.models.own import checked_images, predict
@@ -23,11 +24,14 @@ from eitrbf.progress import progress
 from eitrbf.saved.model import SavedModel
 
 _CASES_FILE = "targets.csv"
+_NOT_DRAWN = ("train", "validation")
+_JUDGED_IN_TRAINING = 500  # Its errors show overfitting. The other metrics are not worth the wait there.
 
 
 @dataclass(frozen=True)
 class Result:
     scores: list[Row]  # One row for each split and test noise.
+    by_phantom: dict[str, ByPhantom]  # For each split but `train`.
     facts: dict[str, float]  # Timings and diagnostics, such as "time/fit".
     examples: Examples
     files: dict[str, bytes]  # Further artifacts, by relative path.
@@ -86,11 +90,18 @@ def evaluate(
         facts = {"time/fit": fit_seconds, **timings}
     diagnostics = getattr(innermost(model), "diagnostics_", {})
     facts |= {f"fit/{name}": float(value) for name, value in diagnostics.items() if isinstance(value, Real)}
+    by_phantom = {name: each.by_phantom for name, each in scores.items() if name != "train"}
+    drawn = Examples.of(dataset, {name: each for name, each in scores.items() if name not in _NOT_DRAWN})
+    files = {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()}
+    files[phantom_scores.FILE] = phantom_scores.to_bytes(by_phantom, drawn.levels)
+    if not drawn.cases:
+        files[Examples.LARGE_FILE] = drawn.to_bytes(in_8_bits=True)
     return Result(
         [row for each in scores.values() for row in each.rows],
+        by_phantom,
         dataset.facts | facts,
-        Examples.of(dataset, {name: each for name, each in scores.items() if name != "train"}),
-        {name: content for each in scores.values() for name, content in _files(each, diagnostics).items()},
+        drawn if drawn.cases else drawn.picked(range(SHOWN)),
+        files,
         saved,
         bool(getattr(innermost(model), "converged_", True)),
     )
@@ -131,8 +142,11 @@ def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str
     single = np.zeros(len(truths), bool)
     if split.phantoms.size:
         single = (split.phantoms[: len(truths), :, A] > 0).sum(axis=1) == 1
-    tally = Tally(truths, single, dataset.geometry.image_mesh)
-    steps = len(dataset.levels(name)) * -(-len(truths) // BLOCK)
+    levels = dataset.levels(name)
+    kept = kept_phantoms(len(levels), truths.shape[1]) if name == "test" else SHOWN
+    judged = _JUDGED_IN_TRAINING if name == "train" else len(truths)
+    tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged)
+    steps = len(levels) * -(-len(truths) // BLOCK)
     for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):
         tally.add(block.rows, block.level, images_of(block))
     return tally.scores(name, dataset.splits["train"].images.mean(axis=0, dtype=float))

@@ -16,6 +16,7 @@ from eitrbf.experiment.settings import Settings
 from eitrbf.fingerprint import code_fingerprint, digest, file_digest
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.sources import locate, source_fingerprint
+from eitrbf.validation import checked_fields
 
 if TYPE_CHECKING:
     from eitrbf.experiment.evaluate import Result
@@ -63,7 +64,7 @@ def plan_job(settings: Settings) -> Job:
     try:
         model, method = _model_in_effect(settings.model, settings, plan)
     except InputError as error:
-        raise InputError(f"model={settings.model_name} cannot run on data={data.label}: {error}") from error
+        raise type(error)(f"model={settings.model_name} cannot run on data={data.label}: {error}") from error
 
     in_effect: dict[str, Any] = {"model": settings.model_name}
     for name, value in flat_items(model):
@@ -74,7 +75,7 @@ def plan_job(settings: Settings) -> Job:
             in_effect[key] = written if "${seed}" in written else value
     if method and method.input_files():
         in_effect["model.files"] = digest(list(map(file_digest, method.input_files())))
-    if method is None or method.takes_training_noise:
+    if getattr(method or locate(model["_target_"]), "takes_training_noise", True):
         in_effect["noise"] = settings.noise
     if not isinstance(data, MeasuredData):
         in_effect["test_noise"] = sorted(plan.test_noise)
@@ -114,6 +115,8 @@ def _about_data(data: DataSettings, files: str | None) -> dict[str, Any]:
         del values["kind"]
         if not values["shifted"]:
             del values["shifted_size"]
+    if values.get("validation") is None:
+        values.pop("validation", None)
     if files:
         values["files"] = files
     return {"data": data.label} | {f"data.{name}": value for name, value in values.items()}
@@ -138,15 +141,19 @@ def _model_in_effect(
     model: dict[str, Any], settings: Settings, plan: DataPlan, prefix: str = "model."
 ) -> tuple[dict[str, Any], "Method | None"]:
     """A built-in method checks its arguments and the data, and fills in its defaults. Others are taken as written."""
-    from eitrbf.models.method import is_built_in
+    from eitrbf.models.method import is_built_in, require_simulator
 
     target = model.get("_target_")
     if not isinstance(target, str):
         raise InputError("a model's YAML file needs _target_, the dotted path of its class")
     kind = locate(target)
     if not is_built_in(kind):
+        if getattr(kind, "needs_simulator", False):
+            require_simulator(settings.data)
         return model, None
-    arguments = kind.checked({name: value for name, value in model.items() if name != "_target_"}, prefix)
+    arguments = checked_fields(
+        kind, {name: value for name, value in model.items() if name != "_target_"}, prefix
+    )
     inner = {
         name: _model_in_effect(value, settings, plan, f"{prefix}{name}.")
         for name, value in arguments.items()

@@ -1,19 +1,16 @@
 """What the built-in methods share."""
 
-from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import create_model
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eitrbf.datasets.settings import DataPlan, DataSettings
 from eitrbf.errors import InputError
-from eitrbf.validation import Strict, validated
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -22,13 +19,6 @@ class Method(RegressorMixin, BaseEstimator):
 
     `fit` leaves a `predictor_` that `saved/model.py` can store, and perhaps `diagnostics_` to be logged.
     """
-
-    @classmethod
-    def checked(cls, parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-        types: Any = {
-            each.name: (each.type, ... if each.default is MISSING else each.default) for each in fields(cls)
-        }
-        return dict(validated(create_model(cls.__name__, __base__=Strict, **types), parameters, prefix))
 
     def in_effect(self, samples: int, is_paper: bool) -> dict[str, Any]:
         """The parameters for so many training samples: None filled in, those with no effect left out."""

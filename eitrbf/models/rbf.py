@@ -23,7 +23,7 @@ from eitrbf.models.task import Conditions
 from eitrbf.resources import require_memory
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
-from eitrbf.validation import Count, Positive
+from eitrbf.validation import Count, Positive, checked_fields
 
 _HELD_OUT = 0.2
 _MOST_HELD_OUT = 5000
@@ -66,7 +66,7 @@ class RBFRegressor(Method):
     random_state: Any = 0
 
     def in_effect(self, samples: int, is_paper: bool) -> dict[str, Any]:
-        chosen = self.checked(self.get_params())
+        chosen = checked_fields(type(self), self.get_params())
         chosen["k"] = paper.default_k(self.k, paper.PAPER_K[self.reg], samples)
         chosen["radial"] = self.radial or "gaussian"
         is_calibrated = is_paper and paper.paper_layer(self.reg).items() <= chosen.items()

@@ -1,6 +1,6 @@
 """What a model may know beside its training frames and images: nothing of any test set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ from eitrbf.instruments.instrument import Instrument, Whitening
 from eitrbf.phantoms.contrast import Quantity, paint_contrast
 from eitrbf.phantoms.painting import paint
 from eitrbf.physics.geometry import Geometry
-from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.mesh import Mesh, loose_triangles
 from eitrbf.physics.overlap import transfer_matrix
 
 Painter = Callable[[np.ndarray], np.ndarray]  # Rows of the training set -> their images on some mesh.
@@ -71,6 +71,28 @@ class Task(Conditions):
             return (scale * paint(self.phantoms[rows], mesh)).astype(np.float32)
 
         return conductivities
+
+    def epochs(
+        self, images: np.ndarray, rng: np.random.Generator, symmetry: bool = True
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Without end: the training frames (n, M) with fresh noise over the range of `test_noise`, and their
+        `images` (n, E). With `symmetry`, where the set-up has it, each phantom is turned and mirrored at random.
+        """
+        moves = self.geometry.symmetries if symmetry else {}
+        corners = self.geometry.image_mesh.corners
+        painters = {move: self.painter(images, loose_triangles(move.origins(corners))) for move in moves}
+        while True:
+            voltages = self.exact
+            truths = images
+            if moves:
+                voltages = np.empty_like(voltages)
+                truths = np.empty(images.shape, np.float32)
+                groups = np.array_split(rng.permutation(len(images)), len(moves))
+                for move, rows in zip(moves, groups, strict=True):
+                    voltages[rows] = self.geometry.moved_voltages(self.exact[rows], move)
+                    truths[rows] = painters[move](rows)
+            levels = spread_levels(self.test_noise, rng.random(len(images)))
+            yield self.instrument.measure(voltages, levels, rng), truths
 
 
 def spread_levels(levels: Sequence[float], places: np.ndarray) -> np.ndarray:

@@ -64,3 +64,18 @@ class Geometry:
                     return {}
                 found[Move(steps / count, mirror=direction < 0)] = match
         return found
+
+    @cached_property
+    def evening_gains(self) -> np.ndarray:
+        """(M,). The mesh lacks the ring's symmetry, most of all at the electrodes. These factors give it to the
+        empty body's voltages.
+        """
+        empty = self.reference
+        even = np.mean([empty[places] * factors for places, factors in self.symmetries.values()], axis=0)
+        return np.divide(even, empty, out=np.ones(len(empty)), where=np.abs(even - empty) < np.abs(empty) / 4)
+
+    def moved_voltages(self, voltages: np.ndarray, move: Move) -> np.ndarray:
+        """(n, M): what the same bodies would give after one of the `symmetries`."""
+        places, factors = self.symmetries[move]
+        changes = (voltages - self.reference) * self.evening_gains
+        return self.reference + changes[:, places] * factors / self.evening_gains

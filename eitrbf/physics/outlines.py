@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eitrbf.physics.pixels import pixel_centres
+from eitrbf.physics.disc_pixels import pixel_centres
 
 PLASTIC, METAL = 1, 2  # The challenge's classes; water is 0.
 POINTS = 48  # On each outline.

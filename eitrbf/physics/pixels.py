@@ -1,30 +1,100 @@
-"""Images of the unit disc as pixels over its bounding square, row 0 on top, and as values on a mesh."""
+"""Images on a mesh as pixels, and back. The pixels cover the mesh's bounding square, with row 0 on top."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import interpolate, ndimage
+from numpy.typing import ArrayLike
+from scipy import ndimage, sparse
 
-from eitrbf.physics.mesh import Mesh
+from eitrbf.arrays import real_array, require_whole
+from eitrbf.errors import InputError
+from eitrbf.physics.mesh import Mesh, loose_triangles
+from eitrbf.physics.overlap import transfer_matrix
 
-
-def pixel_centres(side: int) -> np.ndarray:
-    """(side, side), as complex numbers."""
-    steps = (2 * np.arange(side) + 1) / side - 1
-    return steps - 1j * steps[:, None]
-
-
-def to_pixels(images: np.ndarray, mesh: Mesh, side: int) -> np.ndarray:
-    """(n, E) -> (n, side, side): smooth between the triangles' centroids, and 0 beyond them."""
-    centres = pixel_centres(side)
-    smooth = interpolate.CloughTocher2DInterpolator(mesh.centroids, images.T, fill_value=0)
-    return smooth(centres.real, centres.imag).transpose(2, 0, 1)
+_LONGEST_SIDE = 2048
+_ON_EDGE = 1e-9  # In barycentric coordinates, so that rounding leaves no pixel between two triangles.
+_HALF_PIXELS = np.array([[[-1, -1], [1, -1], [1, 1]], [[-1, -1], [1, 1], [-1, 1]]]) / 2
 
 
-def from_pixels(pixels: np.ndarray, mesh: Mesh) -> np.ndarray:
-    """(n, side, side) -> (n, E). Edges are blurred over about one triangle, which keeps their places to a
-    fraction of one: `to_pixels` finds them again at half height.
+@dataclass(frozen=True, eq=False)
+class PixelGrid:
+    in_pixels: Mesh  # The mesh, with (column, row) for coordinates.
+    inside: np.ndarray  # (side, side): whether a pixel's centre is in the body
+    triangle: (
+        np.ndarray
+    )  # (side, side): the triangle at that centre. Outside, that of the nearest pixel inside.
+
+    @cached_property
+    def to_mesh(self) -> sparse.csr_array:
+        """(E, side²): each triangle's mean of the pixels inside the body, by area."""
+        (inside,) = np.nonzero(self.inside.ravel())
+        rows, columns = np.divmod(inside, len(self.inside))
+        corners = np.column_stack([columns, rows])[:, None, None] + _HALF_PIXELS
+        shares = transfer_matrix(loose_triangles(corners.reshape(-1, 3, 2)), self.in_pixels).tocoo()
+        places = shares.row, inside[shares.col // len(_HALF_PIXELS)]
+        return sparse.csr_array((shares.data, places), shape=(shares.shape[0], self.inside.size))
+
+
+@lru_cache(maxsize=8)
+def pixel_grid(mesh: Mesh, side: int) -> PixelGrid:
+    require_whole(side=side)
+    if not 2 <= side <= _LONGEST_SIDE:
+        raise InputError(f"side must be from 2 to {_LONGEST_SIDE} pixels, not {side}")
+    low = mesh.nodes.min(axis=0)
+    high = mesh.nodes.max(axis=0)
+    nodes = (mesh.nodes - (low + high) / 2) * [1, -1] * side / (high - low).max() + (side - 1) / 2
+    in_pixels = Mesh(nodes, mesh.triangles)
+    triangle = _triangle_at_centres(in_pixels, side)
+    inside = triangle >= 0
+    if not inside.any():
+        raise InputError(f"the body is too thin to cover any of {side} × {side} pixels")
+    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
+    return PixelGrid(in_pixels, inside, triangle[tuple(nearest)])
+
+
+def _triangle_at_centres(in_pixels: Mesh, side: int) -> np.ndarray:
+    """(side, side), with −1 outside. Each triangle is tried at the pixels of its bounding box."""
+    first = np.ceil(in_pixels.corners.min(axis=1) - _ON_EDGE).astype(int)
+    spans = np.floor(in_pixels.corners.max(axis=1) + _ON_EDGE).astype(int) + 1 - first
+    counts = spans.prod(axis=1)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    rows, columns = np.divmod(places, spans[owners, 0])
+    points = first[owners] + np.column_stack([columns, rows])
+    offsets = points - in_pixels.centroids[owners]
+    barycentric = 1 / 3 + np.einsum("pcd,pd->pc", in_pixels.gradients[owners], offsets)
+    hits = (barycentric >= -_ON_EDGE).all(axis=1)
+    triangle = np.full((side, side), -1)
+    triangle[points[hits, 1], points[hits, 0]] = owners[hits]
+    return triangle
+
+
+def to_pixels(images: ArrayLike, mesh: Mesh, side: int = 64, outside: float | None = 0.0) -> np.ndarray:
+    """(..., E) -> (..., side, side): the value at each pixel's centre.
+
+    Pixels beyond the body get `outside`, or with None the value of the nearest one within it.
     """
-    side = pixels.shape[-1]
-    blur = np.sqrt(mesh.areas.mean()) * side / 2
-    columns, rows = (1 + mesh.centroids * [1, -1]).T * side / 2 - 0.5
-    blurred = ndimage.gaussian_filter(pixels.astype(float), 0.6 * blur, axes=(1, 2))
-    return np.array([ndimage.map_coordinates(image, [rows, columns], order=1) for image in blurred])
+    values = real_array(images, "images")
+    if values.shape[-1:] != (len(mesh.triangles),):
+        raise InputError(f"images must have shape (..., {len(mesh.triangles)}), not {values.shape}")
+    grid = pixel_grid(mesh, side)
+    pixels = values[..., grid.triangle]
+    if outside is not None:
+        pixels[..., ~grid.inside] = outside
+    return pixels
+
+
+def from_pixels(pixels: ArrayLike, mesh: Mesh) -> np.ndarray:
+    """(..., side, side) -> (..., E): the mean over each triangle. Pixels beyond the body are not read."""
+    values = real_array(pixels, "pixels")
+    if values.ndim < 2 or values.shape[-1] != values.shape[-2]:
+        raise InputError(f"pixels must have shape (..., side, side), not {values.shape}")
+    side = values.shape[-1]
+    images = values.reshape(-1, side * side) @ pixel_grid(mesh, side).to_mesh.T
+    return images.reshape(*values.shape[:-2], len(mesh.triangles))
+
+
+def pixel_matrix(mesh: Mesh, side: int) -> sparse.csr_array:
+    """(E, side²): `from_pixels` as a matrix, through which a network's loss can be taken on the mesh."""
+    return pixel_grid(mesh, side).to_mesh.copy()

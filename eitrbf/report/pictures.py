@@ -1,38 +1,24 @@
 """Grids of conductivity images."""
 
-from functools import lru_cache
-
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.tri import Triangulation
 from PIL import Image
 
 from eitrbf.experiment.examples import Gallery
-from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.pixels import to_pixels
 
 _CELL_INCHES = 1.0
-
-
-@lru_cache(maxsize=4)
-def _triangle_at_pixels(mesh: Mesh, size: int) -> np.ndarray:
-    low, high = mesh.nodes.min(axis=0), mesh.nodes.max(axis=0)
-    steps = ((np.arange(size) + 0.5) / size - 0.5) * (high - low).max()
-    x, y = np.meshgrid((low[0] + high[0]) / 2 + steps, (low[1] + high[1]) / 2 - steps)
-    return np.asarray(Triangulation(mesh.nodes[:, 0], mesh.nodes[:, 1], mesh.triangles).get_trifinder()(x, y))
-
-
-def rasterise(images: np.ndarray, mesh: Mesh, size: int = 128) -> np.ndarray:
-    """(n, E) -> (n, size, size), with row 0 on top and NaN outside the mesh."""
-    triangle = _triangle_at_pixels(mesh, size)
-    return np.where(triangle >= 0, images[:, triangle], np.nan)
 
 
 def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
     """One mosaic on one pair of axes, which draws many times faster than a grid of axes."""
     cells = np.stack(
-        [rasterise(row, gallery.mesh, pixels) if row.ndim == 2 else row for row in gallery.rows.values()]
+        [
+            to_pixels(row, gallery.mesh, pixels, np.nan) if row.ndim == 2 else row
+            for row in gallery.rows.values()
+        ]
     )
     gap = max(1, cells.shape[2] // 32)
     cells = np.pad(cells.astype(np.float32), [(0, 0), (0, 0), (gap, gap), (gap, gap)], constant_values=np.nan)

@@ -16,7 +16,7 @@ from eitrbf.arrays import evenly
 from eitrbf.experiment.reconstruct import Reconstruction
 from eitrbf.metrics.verdict import ACCEPTED
 from eitrbf.physics.mesh import Mesh
-from eitrbf.report.pictures import rasterise
+from eitrbf.physics.pixels import to_pixels
 
 _PIXELS = 360
 MOST_ANIMATED_FRAMES = 200
@@ -100,7 +100,7 @@ def _tank_figure(result: Reconstruction, scaled_to: np.ndarray) -> tuple[Figure,
 
 def _pixels(image: np.ndarray, mesh: Mesh, side: int) -> np.ndarray:
     """(side, side), NaN outside. They are averaged over about one triangle, whose corners would look like spikes."""
-    (pixels,) = rasterise(image[None] - 1, mesh, side)
+    pixels = to_pixels(image - 1, mesh, side, np.nan)
     inside = np.isfinite(pixels)
     width = round(side / 2 * np.sqrt(2 * mesh.areas.mean())) | 1
     sums, cover = ndimage.uniform_filter(

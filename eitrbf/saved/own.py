@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from eitrbf.errors import InputError
+from eitrbf.errors import InputError, MissingExtraError
 from eitrbf.models.own import OwnModel
 from eitrbf.sources import code_behind, is_installed
 
@@ -33,6 +33,7 @@ _HARMLESS_NAMES = (
     "collections.OrderedDict",
     "collections.defaultdict",
 )
+_OUR_LOADERS = ("eitrbf.models.unet.estimator.UNet", "eitrbf.models.unet.estimator.FCUNet")
 _TOLERANCE = 1e-4  # Between the images of a model and of its saved copy, as a share of their size.
 
 
@@ -102,6 +103,8 @@ def unpacked(content: bytes, most_bytes: int, trust_code: bool) -> OwnModel:
     try:
         with nullcontext() if is_here else _imported_from(source, modules):
             return OwnModel(_read(loader, state, needed), np.empty(0), content)
+    except MissingExtraError:
+        raise
     except Exception as error:
         raise InputError(
             f"its own code failed ({type(error).__name__}: {error}); see the run's requirements.txt"
@@ -134,6 +137,8 @@ def _check_copy(model: OwnModel, copy: OwnModel) -> None:
 
 
 def _is_safe(name: str, own_modules: set[str], is_loader: bool) -> bool:
+    if is_loader and name in _OUR_LOADERS:
+        return True
     module = name.rpartition(".")[0]
     if module not in own_modules and (is_loader or not module.startswith(_HARMLESS_CLASSES)):
         return name in _HARMLESS_NAMES and not is_loader

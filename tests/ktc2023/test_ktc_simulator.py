@@ -15,8 +15,8 @@ from eitrbf.instruments.ktc2023.electronics import (
 )
 from eitrbf.instruments.ktc2023.patterns import level_mask
 from eitrbf.phantoms.scenes import disc, draw_scene, scene_image
+from eitrbf.physics.disc_pixels import blurred_onto_mesh, pixel_centres, smooth_pixels
 from eitrbf.physics.outlines import LOG_CONTRAST, METAL, PLASTIC
-from eitrbf.physics.pixels import from_pixels, pixel_centres, to_pixels
 from eitrbf.physics.scattering import Scattering
 from eitrbf.readers.ktc2023 import read_reference
 
@@ -78,8 +78,8 @@ def test_masks_fill_the_outlines(scene):
 def test_outlines_survive_the_way_to_a_mesh_and_back(scene):
     mesh, (plastic, metal) = ring_mesh(24), scene.masks(256) > 0.5
     pixels = 1.0 * metal - plastic
-    for image in (from_pixels(pixels[None], mesh), scene_image(scene, mesh)[None]):
-        back = to_pixels(image, mesh, 256)[0].round()
+    for image in (blurred_onto_mesh(pixels[None], mesh), scene_image(scene, mesh)[None]):
+        back = smooth_pixels(image, mesh, 256)[0].round()
         assert np.sum(back != pixels) < 0.02 * np.sum(pixels != 0)
 
 

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from eitrbf.instruments.ktc2023.electronics import DRIVES, FAULTY, NAMES, Electronics, symmetric
 from eitrbf.instruments.ktc2023.patterns import CURRENTS, SENSE, SINKS, SOURCES, VALUES
+from eitrbf.physics.disc_pixels import pixel_centres
 from eitrbf.physics.empty_disc import ELECTRODES
-from eitrbf.physics.pixels import pixel_centres
 
 # How far the electronics' settings drift, in their own units. The scale moves with the water's level and
 # temperature.

@@ -1,6 +1,6 @@
 """One-step classical methods behind the estimator interface."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -54,20 +54,27 @@ class LinearBaseline(Method):
 
     def _candidates(self, linearisation: Linearisation) -> Candidates:
         if self.method == "noser":
-            return _noser(linearisation)
+            return _noser_candidates(linearisation)
         from eitrbf.models.baselines.pyeit_adapter import pyeit_inverses  # pyEIT takes two seconds to import.
 
         return pyeit_inverses(self.method, linearisation, _WEIGHTS)
 
 
-def _noser(linearisation: Linearisation) -> Candidates:
-    """One Gauss-Newton step: (JᵀJ + weight × diag(JᵀJ)^p)⁻¹ Jᵀ, solved in the smaller space of the data."""
-    jacobian = linearisation.homogeneous[1]
+def _noser_candidates(linearisation: Linearisation) -> Candidates:
     for exponent in (0.5, 1.0):
-        spread = jacobian / (jacobian**2).sum(axis=0) ** exponent
-        values, vectors = np.linalg.eigh(spread @ jacobian.T)
-        analysis = linearisation.whitening @ vectors
-        synthesis = vectors.T @ spread
+        matrix_for = noser(linearisation, exponent)
         for weight in _WEIGHTS:
-            matrix = analysis / (values + weight * values.mean()) @ synthesis
-            yield {"weight": weight, "exponent": exponent}, matrix
+            yield {"weight": weight, "exponent": exponent}, matrix_for(weight)
+
+
+def noser(linearisation: Linearisation, exponent: float) -> Callable[[float], np.ndarray]:
+    """From a weight to the matrix (M, E) of one Gauss-Newton step: (JᵀJ + weight × diag(JᵀJ)^exponent)⁻¹ Jᵀ.
+
+    It is solved in the smaller space of the data, and the weight is a share of the mean eigenvalue there.
+    """
+    jacobian = linearisation.homogeneous[1]
+    spread = jacobian / (jacobian**2).sum(axis=0) ** exponent
+    values, vectors = np.linalg.eigh(spread @ jacobian.T)
+    analysis = linearisation.whitening @ vectors
+    synthesis = vectors.T @ spread
+    return lambda weight: analysis / (values + weight * values.mean()) @ synthesis

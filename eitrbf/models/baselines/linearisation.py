@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from eitrbf.datasets.dataset import Dataset
 from eitrbf.instruments.instrument import Scaling
 from eitrbf.models.task import Task
 from eitrbf.physics.forward import ForwardModel
@@ -25,10 +26,13 @@ class Linearisation:
     whitening: np.ndarray  # (M, R): frame @ whitening has independent noise of equal size
 
     @classmethod
-    def of(cls, task: Task) -> Self:
-        geometry = task.geometry
-        meshes = geometry.coarse_mesh, geometry.image_mesh
-        return cls(geometry.simulator, *meshes, task.instrument.scaling, task.whitening.signal)
+    def of(cls, source: Task | Dataset) -> Self:
+        geometry = source.geometry
+        instrument = source.instrument
+        whitening = instrument.whitening(geometry.reference, geometry.protocol).signal
+        return cls(
+            geometry.simulator, geometry.coarse_mesh, geometry.image_mesh, instrument.scaling, whitening
+        )
 
     @cached_property
     def to_fine(self) -> sparse.csr_array:
@@ -45,7 +49,14 @@ class Linearisation:
 
     def at(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The frame (M,) of a conductivity (E,), and the derivative (R, E) of that frame whitened."""
-        conductivity = self.to_fine @ image
-        voltages = self.model.voltages(conductivity)
-        slope = self.scaling.slope(voltages, self.model.jacobian(conductivity) @ self.to_fine)
-        return self.scaling(voltages), self.whitening.T @ slope
+        frame, slope = frame_and_slope(self.model, self.scaling, self.to_fine, image)
+        return frame, self.whitening.T @ slope
+
+
+def frame_and_slope(
+    model: ForwardModel, scaling: Scaling, to_fine: sparse.csr_array, image: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frame (M,) and its derivative (M, E), at a conductivity (E,) that `to_fine` puts on the model's mesh."""
+    conductivity = to_fine @ image
+    voltages = model.voltages(conductivity)
+    return scaling(voltages), scaling.slope(voltages, model.jacobian(conductivity) @ to_fine)

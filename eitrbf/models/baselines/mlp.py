@@ -1,6 +1,5 @@
 """scikit-learn's multilayer perceptron as a baseline."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,16 +9,14 @@ from sklearn.neural_network import MLPRegressor
 
 from eitrbf.defaults import defaults
 from eitrbf.models.method import Method
-from eitrbf.models.task import Task, spread_levels
+from eitrbf.models.task import Task
 from eitrbf.models.tuned.encoder import Encoder
 from eitrbf.models.tuned.inputs import Inputs
-from eitrbf.physics.mesh import loose_triangles
 from eitrbf.progress import progress
 from eitrbf.seeds import generator
 from eitrbf.validation import Count
 
 _BATCH = 128
-Epoch = Callable[[], tuple[np.ndarray, np.ndarray]]  # Gives fresh inputs, and their images.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +55,14 @@ class MLP(Method):
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
         images = self._training_images(X, y)
         rng = generator(self.random_state, "mlp")
+        encoder = None
+        epochs = task.epochs(images, rng, symmetry=self.tuned_inputs)
         if self.tuned_inputs:
-            inputs = Inputs(task, defaults("model/rbf_tuned")["whitening"], read_noise=True, symmetry=True)
-            encoder = inputs.encoder
-            epoch = _moved_epoch(inputs, images, rng)
-        else:
-            encoder = None
-            epoch = _plain_epoch(task, images, rng)
+            whitening = defaults("model/rbf_tuned")["whitening"]
+            encoder = Inputs(task, whitening, read_noise=True, symmetry=True).encoder
+            epochs = ((encoder(frames), truths) for frames, truths in epochs)
 
-        sample, _ = epoch()
+        sample, _ = next(epochs)
         mean = sample.mean(axis=0)
         # Encoded inputs keep their relative sizes, which are what the encoding is for.
         scale = np.sqrt(sample.var(axis=0).mean(keepdims=True)) if encoder else sample.std(axis=0)
@@ -79,32 +75,10 @@ class MLP(Method):
             hidden_layer_sizes=self.hidden, batch_size=min(_BATCH, len(images)), random_state=shuffling
         )
         for _ in progress(range(self.epochs), "Training"):
-            noisy, truths = epoch()
+            noisy, truths = next(epochs)
             # Single precision trains nearly twice as fast, to the same error.
             scaled = (noisy - mean) / scale, (truths - output_mean) / output_scale
             network.partial_fit(*(array.astype(np.float32) for array in scaled))
         layers = tuple(network.coefs_), tuple(network.intercepts_)
         self.predictor_ = Perceptron(encoder, mean, scale, *layers, output_mean, output_scale)
         return self
-
-
-def _plain_epoch(task: Task, images: np.ndarray, rng: np.random.Generator) -> Epoch:
-    def epoch() -> tuple[np.ndarray, np.ndarray]:
-        levels = spread_levels(task.test_noise, rng.random(len(images)))
-        return task.instrument.measure(task.exact, levels, rng), images
-
-    return epoch
-
-
-def _moved_epoch(inputs: Inputs, images: np.ndarray, rng: np.random.Generator) -> Epoch:
-    corners = inputs.task.geometry.image_mesh.corners
-    painters = {
-        move: inputs.task.painter(images, loose_triangles(move.origins(corners))) for move in inputs.operators
-    }
-
-    def epoch() -> tuple[np.ndarray, np.ndarray]:
-        groups = dict(zip(painters, np.array_split(rng.permutation(len(images)), len(painters)), strict=True))
-        noisy = [inputs.noisy(rows, rng, move) for move, rows in groups.items()]
-        return np.vstack(noisy), np.vstack([painters[move](rows) for move, rows in groups.items()])
-
-    return epoch

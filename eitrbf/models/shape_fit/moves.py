@@ -8,9 +8,9 @@ from scipy import ndimage
 from eitrbf.instruments.ktc2023.whitening import Observation
 from eitrbf.models.shape_fit.fit import Fit, solvable
 from eitrbf.phantoms.scenes import EMPTY, MEAN, MOST_OBJECTS, SPREADS, disc, draw_style
+from eitrbf.physics.disc_pixels import pixel_centres
 from eitrbf.physics.empty_disc import EmptyDisc
 from eitrbf.physics.outlines import LOG_RADIUS, METAL, PLASTIC, Scene
-from eitrbf.physics.pixels import pixel_centres
 
 _ANGULAR = 2
 _SITES = pixel_centres(24)[np.abs(pixel_centres(24)) < 0.85]

@@ -9,9 +9,9 @@ from eitrbf.errors import InputError
 from eitrbf.instruments.ktc2023.whitening import Observation, Whitener
 from eitrbf.models.shape_fit.decision import best_image
 from eitrbf.models.shape_fit.posterior import draw_scenes, find_modes, first_fit
+from eitrbf.physics.disc_pixels import blurred_onto_mesh, smooth_pixels
 from eitrbf.physics.empty_disc import EmptyDisc
 from eitrbf.physics.mesh import Mesh
-from eitrbf.physics.pixels import from_pixels, to_pixels
 from eitrbf.seeds import generator
 from eitrbf.threads import in_processes
 
@@ -39,7 +39,7 @@ class ShapeSearch:
             raise InputError(
                 f"shape_fit must be told which values were filled in: pass missing={frames.shape} booleans"
             )
-        starts = to_pixels(self.start.predict(frames), self.mesh, _START_SIDE)
+        starts = smooth_pixels(self.start.predict(frames), self.mesh, _START_SIDE)
         tank = self.whitener.electronics.tank
         tasks = []
         for number, (frame, gaps, start) in enumerate(
@@ -49,7 +49,7 @@ class ShapeSearch:
             rng = generator(self.seed, "shape fit", number)
             tasks.append((tank, observation, start, self.fits, self.average, rng))
         pixels, residuals = zip(*in_processes(fit_shapes, tasks, "Fitting shapes"), strict=True)
-        return from_pixels(np.array(pixels), self.mesh), np.array(residuals)
+        return blurred_onto_mesh(np.array(pixels), self.mesh), np.array(residuals)
 
 
 def fit_shapes(

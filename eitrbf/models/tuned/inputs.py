@@ -32,7 +32,9 @@ class Inputs:
         self.levels = sorted({*task.test_noise, *(instrument.usual_noise if read_noise else ())})
         spare = spare if read_noise else spare[:, :0]
 
-        gains = self._evening_gains()
+        gains = np.ones(len(signal))
+        if self.turns > 1 and instrument.scaling.reference is None:  # A change from a reference needs none.
+            gains = task.geometry.evening_gains
         frames = instrument.scaling(task.exact[:_MOST_SAMPLES]) * gains
         mean = np.mean(list(self._moved(frames.mean(axis=0))), axis=0)
         frames -= mean
@@ -91,14 +93,3 @@ class Inputs:
 
     def _moved(self, frames: np.ndarray) -> Iterator[np.ndarray]:
         return (frames[..., places] * signs for places, signs in self._orders.values())
-
-    def _evening_gains(self) -> np.ndarray:
-        """(M,). The mesh lacks the ring's symmetry, most of all at the electrodes. These give it to the empty
-        body. A change from a reference needs none, and gets ones.
-        """
-        gains = np.ones(self.task.exact.shape[1])
-        if self.turns == 1:
-            return gains
-        empty = self.task.instrument.scaling(self.task.geometry.reference)
-        even = np.mean(list(self._moved(empty)), axis=0)
-        return np.divide(even, empty, out=gains, where=np.abs(even - empty) < np.abs(empty) / 4)

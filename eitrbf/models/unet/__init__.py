@@ -1,0 +1,8 @@
+"""The U-Net baselines, which need PyTorch. They are written as a user's model is, with the public API."""
+
+from importlib.util import find_spec
+
+from eitrbf.errors import MissingExtraError
+
+if find_spec("torch") is None:
+    raise MissingExtraError("the U-Nets need PyTorch, which the extra `torch` adds: pip install '.[torch]'")
