@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from eitrbf.sources import make_importable
 from eitrbf.tracking.layout import MODEL_FILE, UNSAVED_FILE, artifact_folder, tracking_uri
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from eitrbf.saved.model import SavedModel
 
 
@@ -48,3 +51,33 @@ def load_model(
             f"run {source} has no {MODEL_FILE}: its {UNSAVED_FILE}, if it has one, says why"
         ) from error
     return load(io.BytesIO(content), f"of run {source}", trust_code)
+
+
+def load_results(
+    runs_dir: str | Path = "runs", *, per_phantom: bool = False, filter: str = ""
+) -> "pd.DataFrame":
+    """What `results.csv` holds: a row for each finished run, split and test noise.
+
+    per_phantom: a row for each phantom of those instead, with its scores and the run's name, model, data and seed.
+    filter: only the runs that match, such as "params.model = 'noser'".
+    """
+    import pandas as pd
+
+    from eitrbf.experiment import phantom_scores
+    from eitrbf.report.results import phantom_frame, results_frame
+    from eitrbf.tracking.reading import read_artifact, read_records
+    from eitrbf.tracking.store import open_store
+
+    store = open_store(Path(runs_dir).expanduser().absolute(), create=False)
+    records = [record for record in read_records(store, filter) if record.error is None]
+    if not per_phantom:
+        return results_frame(records).infer_objects()
+    frames = [pd.DataFrame()]
+    for record in records:
+        try:
+            content = read_artifact(store, record.run_id, phantom_scores.FILE)
+        except OSError:
+            warnings.warn(f"runs with no {phantom_scores.FILE}, as before 0.3.0, are left out", stacklevel=2)
+            continue
+        frames.append(phantom_frame(record, phantom_scores.from_bytes(content)))
+    return pd.concat(frames, ignore_index=True)

@@ -1,10 +1,16 @@
 """`eitrbf export`"""
 
 import argparse
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
 from eitrbf.files import check_folder
+
+if TYPE_CHECKING:
+    from eitrbf.report.choices import Choices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,14 +20,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--filter", default="", metavar="QUERY", help="an MLflow filter, such as \"params.reg = 'lasso'\""
     )
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="WHICH[:NAME]",
+        help='only these, in this order and under these names, as in: mine:Proposed "rbf-lasso k=300:RBF" noser',
+    )
+    parser.add_argument(
+        "--metrics",
+        type=lambda text: _items(text.lower()),
+        default=[],
+        metavar="A,B",
+        help="such as mse,ssim,psnr; the first one ranks",
+    )
+    parser.add_argument("--against", metavar="WHICH", help="the method to test against; default: the best")
+    parser.add_argument("--split", default="test", metavar="NAME", help="rank on this one, such as triple")
+    parser.add_argument(
+        "--phantoms",
+        type=_items,
+        default=[],
+        metavar="A,B",
+        help="draw these: numbers from 1, or measured cases",
+    )
+    parser.add_argument(
+        "--worst", type=int, metavar="N", help="draw the worst of --against, or of the first method"
+    )
+    parser.add_argument(
+        "--picture-noise", type=float, metavar="P", help="draw them at this test noise; 0.04 is 4%%"
+    )
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")]
 
 
 def main(args: argparse.Namespace) -> int:
-    export(args.runs_dir, args.out, args.experiment, args.filter)
+    from eitrbf.report.choices import Choices
+
+    choices = Choices(**{each.name: getattr(args, each.name) for each in fields(Choices)})
+    export(args.runs_dir, args.out, args.experiment, args.filter, choices)
     return 0
 
 
-def export(runs_dir: Path, out: Path, experiment: str | None = None, conditions: str = "") -> None:
+def export(
+    runs_dir: Path,
+    out: Path,
+    experiment: str | None = None,
+    conditions: str = "",
+    choices: "Choices | None" = None,
+) -> None:
     from eitrbf.report.export import write_report
     from eitrbf.tracking.reading import read_artifact, read_records
     from eitrbf.tracking.store import open_store
@@ -37,10 +86,9 @@ def export(runs_dir: Path, out: Path, experiment: str | None = None, conditions:
                 f"no run belongs to the experiment {experiment}. {suggestion(experiment, presets)}"
             )
         records = [record for record in records if experiment in record.presets]
-    finished = sum(record.error is None for record in records)
-    if not finished:
+    if all(record.error for record in records):
         matching = f" that matches {conditions}" if conditions else ""
         raise InputError(f"{store.place} holds no finished run{matching}")
     out = out.expanduser()
-    write_report(records, lambda run_id, name: read_artifact(store, run_id, name), out, experiment)
+    finished = write_report(records, partial(read_artifact, store), out, experiment, choices)
     print(f"Exported {finished} runs. Open {out / 'report.html'}")

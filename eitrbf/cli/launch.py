@@ -33,7 +33,7 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
         job = entry.job
         store = open_store(job.runs_dir, create=True)
         known = None if job.settings.force else finished_record(store, job.key)
-        records.append(relabel(store, known, request, job.settings.name) if known else request)
+        records.append(relabel(store, known, request) if known else request)
         if not known:
             waiting.append(number)
     if done := len(records) - len(waiting):
@@ -64,7 +64,13 @@ def _request(entry: Entry, swept: list[str]) -> Record:
     in_effect = entry.job.in_effect
     name = settings.name or run_name(in_effect, swept)
     return Record(
-        in_effect, entry.job.code, name=name, command=entry.command, presets=entry.presets, tags=settings.tags
+        in_effect,
+        entry.job.code,
+        name=name,
+        given_name=settings.name or "",
+        command=entry.command,
+        presets=entry.presets,
+        tags=settings.tags,
     )
 
 

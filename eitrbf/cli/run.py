@@ -4,6 +4,7 @@ import argparse
 import shlex
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 from eitrbf.defaults import CONF
@@ -85,18 +86,20 @@ def main(args: argparse.Namespace) -> int:
     from eitrbf.cli.export import export
     from eitrbf.cli.launch import launch
     from eitrbf.report.summary import sweep_summary
+    from eitrbf.tracking.reading import read_artifact
+    from eitrbf.tracking.store import open_store
 
     # As Ctrl-C does, so that a launcher stops its workers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     runs_dir = sweep.entries[0].job.runs_dir
     master.runs_dir = str(runs_dir)
     records = launch(sweep, composer, master)
-    print(sweep_summary(records))
+    print(sweep_summary(records, partial(read_artifact, open_store(runs_dir, create=True))), end="\n\n")
     failed = [record for record in records if record.error]
     if report and len(failed) < len(records):
         export(runs_dir, Path(report))
     folder = [] if runs_dir == Path("runs").absolute() else ["--runs-dir", str(runs_dir)]
-    print(f"\nBrowse the runs with:  {shlex.join([*_program(), 'ui', *folder])}")
+    print(f"Browse the runs with:  {shlex.join([*_program(), 'ui', *folder])}")
     if failed:
         print(
             f"error: {len(failed)} of {len(records)} runs failed. The same command tries them again.",

@@ -13,17 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from eitrbf.tracking.store import open_store
-    from eitrbf.tracking.ui import listen, runs_link, serve
+    from eitrbf.tracking.ui import listen, serve
+    from eitrbf.tracking.views import ALL_RUNS, save_views
 
     store = open_store(args.runs_dir.absolute(), create=False)
+    views = save_views(store)
+    presets = "\nIts menu Views has the runs of each preset." if len(views.presets) > 1 else ""
     if store.is_server:
-        print(f"The tracking server has its own UI:\n\n  {runs_link(store, store.place)}")
+        link = f"{views.link(store.place)}&viewStateShareKey={ALL_RUNS}"
+        print(f"The tracking server has its own UI:\n\n  {link}\n{presets}")
         return 0
     listener, address = listen(args.port)
-    link = runs_link(store, address)
+    message = f"The MLflow UI is at\n\n  {views.link(address)}\n{presets}\nCtrl-C stops it."
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listener, suppress(KeyboardInterrupt):
-        serve(
-            store, listener, lambda: print(f"The MLflow UI is at\n\n  {link}\n\nCtrl-C stops it.", flush=True)
-        )
+        serve(store, views, listener, lambda: print(message, flush=True))
     return 0

@@ -73,7 +73,7 @@ def _run_once(job: Job, request: Record, files: dict[str, bytes]) -> Record:
     locks.mkdir(parents=True, exist_ok=True)
     with FileLock(locks / job.key):  # Another sweep may be making the same run.
         if not job.settings.force and (known := finished_record(store, job.key)):
-            return relabel(store, known, request, job.settings.name)
+            return relabel(store, known, request)
         started = start_run(store, job.key, request)
         try:
             return _run_and_log(job, started, files, store)

@@ -164,20 +164,10 @@ def _judge(cases: list[_Case], mesh: Mesh, images: np.ndarray) -> Scores:
     by_level = _TARGETS_PER_LEVEL * pd.DataFrame(table).groupby("level")["score"].mean()
     scores = {f"level{level}": score for level, score in by_level.items()} | {"total": by_level.sum()}
     rows = [{"split": split, "test_noise": None, "score": score} for split, score in scores.items()]
-    # The training layout shows each target at every level, and a test must count it once.
-    by_target = (
-        pd.Series([row["score"] for row in table])
-        .groupby([truth.tobytes() for truth in truths], sort=False)
-        .mean()
-    )
-    return Scores(
-        rows,
-        {"score": by_target.to_numpy()[None]},
-        _drawn(classes)[None],
-        _drawn(np.array(truths)),
-        table,
-        saved,
-    )
+    # The training layout shows each target at every level, and a paired test must count it once.
+    _, scenes = np.unique([truth.tobytes() for truth in truths], return_inverse=True)
+    by_case = {"score": np.array([[row["score"] for row in table]]), "scene": scenes[None]}
+    return Scores(rows, by_case, _drawn(classes)[None], _drawn(np.array(truths)), table, saved)
 
 
 def _drawn(classes: np.ndarray) -> np.ndarray:

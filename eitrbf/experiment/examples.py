@@ -85,7 +85,9 @@ class Examples:
             truth = self.truths[split]
             rows = {"truth": truth, **rows}
             if self.cases and self.unit == _SIGNED_UNITS["contrast"]:
-                title += " (pale discs stand for polygons)"
+                title = (
+                    f"{title} (pale discs stand for polygons)" if title else "Pale discs stand for polygons"
+                )
             if self.unit not in _SIGNED_UNITS.values():
                 limits = (-np.abs(truth).max() if truth.min() < 0 else 0.0, np.abs(truth).max())
         pages = {}

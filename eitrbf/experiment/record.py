@@ -26,6 +26,7 @@ class Record:
 
     run_id: str = ""
     name: str = ""
+    given_name: str = ""  # By `name=`. Tables show it in the place of the method.
     requested: int = 0  # When a sweep last asked for this run, in milliseconds since 1970.
     command: str = ""
     presets: dict[str, str] = field(default_factory=dict)  # The command of each that asked for this run.

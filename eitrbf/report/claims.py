@@ -1,5 +1,6 @@
 """The paper's conclusions, each computed from the runs. Every threshold is printed with its figure."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ def _r2(pool: Pool, split: str = "test", level: float = 0.0) -> BySeed:
 def _near_constant(name: str, pool: Pool, level: float, consequence: str) -> Findings:
     share = ratio(pool.values("mse", level=level), pool.values("constant_mse", level=level))
     if fmean(share.values()) >= _NEAR_CONSTANT:
-        yield Finding(f"{name} has {shown(share)} times the constant predictor's MSE: {consequence}")
+        yield Finding(f"{name} has {shown(share)} times the MSE of the constant predictor, so {consequence}")
 
 
 def _listed(what: str, by_reg: dict[str, BySeed]) -> Finding:
@@ -45,19 +46,21 @@ def r2_picks_k(runs: Evidence, auto: bool) -> Findings:
     scores = {k: _r2(pool) for k, pool in runs.along("k", "none", 3).items()}
     best = max(scores, key=lambda k: fmean(scores[k].values()))
     yield Finding(
-        f"Without a penalty, test R² peaks at k = {best} with {shown(scores[best])}; the paper takes 300"
+        f"The test R² of rbf-none peaks at k = {best}, with {shown(scores[best])}. The paper takes k = 300"
     )
     for end in (min(scores), max(scores)):
-        yield judge(f"Its fall from there to k = {end}", difference(scores[best], scores[end]), 0.02, 0.005)
+        yield judge(f"At k = {end} it is FIGURE lower", difference(scores[best], scores[end]), 0.02, 0.005)
 
 
 def tikhonov_cures_overfitting(runs: Evidence, auto: bool) -> Findings:
     k, plain = max(runs.along("k", "none", 2).items())
     penalised = runs.one("tikhonov", auto=auto, k=k)
     plain_gap, gap = (difference(_r2(pool, "train"), _r2(pool)) for pool in (plain, penalised))
-    yield judge(f"Train minus test R² at k = {k} without a penalty", plain_gap, 0.1, 0.02)
-    yield judge("The share of that gap that Tikhonov leaves", ratio(gap, plain_gap), 0.5, 0.9)
-    yield judge("The test R² that Tikhonov gains", difference(_r2(penalised), _r2(plain)), 0.02, 0)
+    yield judge(
+        f"At k = {k}, the R² of rbf-none is FIGURE higher on train than on test", plain_gap, 0.1, 0.02
+    )
+    yield judge("The gap of rbf-tikhonov is FIGURE times as wide", ratio(gap, plain_gap), 0.5, 0.9)
+    yield judge("Its test R² is FIGURE higher", difference(_r2(penalised), _r2(plain)), 0.02, 0)
 
 
 def _both_widths(runs: Evidence, reg: str, noise: float, b: float, levels: list[float]) -> tuple[Pool, Pool]:
@@ -86,8 +89,8 @@ def widths_alike(runs: Evidence, auto: bool) -> Findings:
     cases = [(reg, noise) for noise in (0.0, 0.04) for reg in ("none", "tikhonov")]
     for reg, noise in cases:
         fixed, variable, gap = _width_gap(runs, reg, noise, b=1)
-        scores = f"test R² is {shown(fixed)} fixed, {shown(variable)} variable"
-        yield judge(f"{NAMES[reg]} at {noise:.0%} noise: {scores}; the gap", gap, _ALIKE, 0.1)
+        scores = f"a test R² of {shown(fixed)} with a fixed width and {shown(variable)} with variable ones"
+        yield judge(f"At {noise:.0%} noise, {NAMES[reg]} has {scores}, a gap of FIGURE", gap, _ALIKE, 0.1)
     scale = _matching_scale(runs, cases)
     if scale is None:
         yield Finding("It holds at no scale b of the variable widths that was run")
@@ -114,14 +117,18 @@ def variable_width_fails(runs: Evidence, auto: bool) -> Findings:
     for reg in ("none", "tikhonov"):
         own, growth = over_fixed(reg, 1)
         yield judge(
-            f"{NAMES[reg]}, trained and tested at 4%: variable width's MSE over fixed width's", own, 1.25, 1.5
+            f"Trained and tested at 4% noise, {NAMES[reg]} has FIGURE times the MSE with variable widths that it has "
+            "with a fixed one",
+            own,
+            1.25,
+            1.5,
         )
-        yield judge("The growth of its MSE from 4% to 6% over that of the fixed width's", growth, 1.2, 1.05)
+        yield judge("From 4% to 6% noise, that ratio grows by a factor of FIGURE", growth, 1.2, 1.05)
         with suppress(NoRunsError):
             if (scale := _matching_scale(runs, [(reg, 0.04)])) not in (None, 1):
                 growth = over_fixed(reg, scale)[1]
                 yield Finding(
-                    f"At b = {scale:g}, where it works at 4%, that ratio of growths is {shown(growth)}"
+                    f"With the widths scaled by b = {scale:g}, so that they work at 4%, it grows by {shown(growth)}"
                 )
 
 
@@ -132,7 +139,7 @@ def fixed_width_hardly_matters(runs: Evidence, auto: bool) -> Findings:
             lambda *errors: max(errors) / min(errors),
             *(pool.values("mse", level=0.0) for pool in pools.values()),
         )
-        what = f"{NAMES[reg]}, b from {min(pools):g} to {max(pools):g}: highest MSE over lowest"
+        what = f"From b = {min(pools):g} to {max(pools):g}, the highest MSE of {NAMES[reg]} is FIGURE times its lowest"
         yield judge(what, spread, 1.1, 1.25)
 
 
@@ -143,7 +150,9 @@ def helps_three_inclusions(runs: Evidence, auto: bool) -> Findings:
     }
     yield _listed("MSE on three inclusions", errors)
     best = min(_PENALTIES, key=lambda reg: fmean(errors[reg].values()))
-    yield judge(f"No penalty over the best one, {NAMES[best]}", ratio(errors["none"], errors[best]), 1.05, 1)
+    yield judge(
+        f"rbf-none has FIGURE times the MSE of {NAMES[best]}", ratio(errors["none"], errors[best]), 1.05, 1
+    )
 
 
 def sparse_most_robust(runs: Evidence, auto: bool) -> Findings:
@@ -152,11 +161,13 @@ def sparse_most_robust(runs: Evidence, auto: bool) -> Findings:
         reg: ratio(pool.values("mse", level=0.1), pool.values("mse", level=0.0))
         for reg, pool in pools.items()
     }
-    yield _listed("Growth of MSE from 0% to 10% noise", growth)
+    yield _listed("From 0% to 10% noise, MSE grows by these factors", growth)
     lead = paired(
         lambda none, tikhonov, lasso, enet: min(none, tikhonov) / max(lasso, enet), *growth.values()
     )
-    yield judge("The least growth of the first two over the most of the last two", lead, 1.05, 1)
+    steadiest = min(("none", "tikhonov"), key=lambda reg: fmean(growth[reg].values()))
+    shakiest = max(("lasso", "enet"), key=lambda reg: fmean(growth[reg].values()))
+    yield judge(f"The factor of {NAMES[steadiest]} is FIGURE times that of {NAMES[shakiest]}", lead, 1.05, 1)
     for reg in ("lasso", "enet"):
         yield from _near_constant(
             NAMES[reg], pools[reg], 0.0, "it is robust only by being near that predictor"
@@ -172,7 +183,10 @@ def augmenting_is_best(runs: Evidence, auto: bool) -> Findings:
         )
     yield _listed("MSE averaged over 0% to 10% noise", errors)
     lead = paired(lambda *each: min(each[:-1]) / each[-1], *errors.values())
-    yield judge("The best of the others over noise-augmented training", lead, 1.05, 1)
+    rival = min(list(errors)[:-1], key=lambda reg: fmean(errors[reg].values()))
+    yield judge(
+        f"The best of the others, {NAMES[rival]}, has FIGURE times the MSE of rbf-augment", lead, 1.05, 1
+    )
 
 
 @dataclass(frozen=True)
@@ -191,7 +205,7 @@ _BOTH = (False, True)
 CLAIMS = (
     Claim("Test R² picks the number of centres", r2_picks_k, "choose_k", _DEFAULT),
     Claim(
-        "Without a penalty the network overfits, and Tikhonov cures it",
+        "Without a penalty the network overfits, and Tikhonov's penalty cures it",
         tikhonov_cures_overfitting,
         "choose_k",
         _AUTO,
@@ -201,7 +215,10 @@ CLAIMS = (
     Claim("The value of the fixed width hardly matters", fixed_width_hardly_matters, "fixed_width", _AUTO),
     Claim("Regularisation helps on three inclusions", helps_three_inclusions, "three_inclusions", _BOTH),
     Claim(
-        "Lasso and Elastic Net are the most robust to noise", sparse_most_robust, "tables,auto_lambda", _BOTH
+        "The Lasso and Elastic Net penalties are the most robust to noise",
+        sparse_most_robust,
+        "tables,auto_lambda",
+        _BOTH,
     ),
     Claim("Noise-augmented training is best", augmenting_is_best, "tables,auto_lambda", _BOTH),
 )
@@ -234,3 +251,18 @@ def verdicts(runs: Evidence) -> list[Verdict]:
                 verdict = NOT_REPRODUCED
             found.append(Verdict(claim, "lam=auto" if auto else "default λ", verdict, findings))
     return found
+
+
+def tally(found: list[Verdict]) -> str:
+    """Each claim counts once, as it was first judged."""
+    first: dict[Claim, str] = {}
+    changed = 0
+    for each in found:
+        if each.findings:
+            changed += first.setdefault(each.claim, each.verdict) != each.verdict
+    counts = Counter(first.values())
+    parts = [f"{counts[word]} {word}" for word in (REPRODUCED, NOT_REPRODUCED, UNCLEAR) if counts[word]]
+    if len(first) < len(CLAIMS):
+        parts.append(f"{len(CLAIMS) - len(first)} without the runs to judge")
+    tuned = f" With λ tuned (lam=auto), the verdict changes for {changed}." if changed else ""
+    return f"The paper's {len(CLAIMS)} claims: {', '.join(parts)}.{tuned}"

@@ -24,6 +24,7 @@ class NoRunsError(Exception):
 class Finding:
     text: str
     verdict: str | None = None  # None for a remark.
+    rule: str = ""
 
 
 def paired(function: Callable[..., float], *values: BySeed) -> BySeed:
@@ -49,18 +50,20 @@ def shown(values: BySeed) -> str:
     return f"{Figure(found).text} {Figure(found).interval}".strip()
 
 
-def judge(what: str, values: BySeed, holds: float, fails: float) -> Finding:
-    """Reproduced if the whole interval reaches `holds`, not reproduced if it all lies beyond `fails`."""
+def judge(sentence: str, values: BySeed, holds: float, fails: float) -> Finding:
+    """Reproduced if the whole interval reaches `holds`, not reproduced if it all lies beyond `fails`.
+
+    The figure takes the place of FIGURE in the `sentence`.
+    """
     found = estimate(values)
     assert found
     upwards = holds > fails
     worst, best = (found.low, found.high) if upwards else (-found.high, -found.low)
     sign = 1 if upwards else -1
     verdict = REPRODUCED if worst >= sign * holds else NOT_REPRODUCED if best <= sign * fails else UNCLEAR
-    needed, refuted = ("≥", "≤") if upwards else ("≤", "≥")
-    return Finding(
-        f"{what}: {shown(values)} (holds if {needed} {holds:g}, fails if {refuted} {fails:g})", verdict
-    )
+    needed, refuted = ("more", "less") if upwards else ("less", "more")
+    rule = f"The claim needs {holds:g} or {needed}, and fails at {fails:g} or {refuted}."
+    return Finding(sentence.replace("FIGURE", shown(values)), verdict, rule)
 
 
 class Evidence:

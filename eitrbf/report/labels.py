@@ -1,7 +1,7 @@
 """Names for runs, made of the settings in which they differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from eitrbf.datasets.settings import paper_data
@@ -13,6 +13,18 @@ Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
 PAPER_DATA = {f"data.{name}": value for name, value in paper_data().model_dump(mode="json").items()}
 _USUAL = defaults("config") | PAPER_DATA | {"data": "paper"}
+FURTHER_TESTS = ("data.triple", "data.shifted", "data.shifted_size")
+_NOT_THE_TEST = (*FURTHER_TESTS, "data.train", "data.path")
+_MEASURED_TEST = ("data", "data.kind", "data.files", "data.levels", "data.first_dropped")
+_SIMULATED_TEST = ("data", "normalize", "noise_kind", "test_noise", "subset")
+
+
+def what_is_scored(settings: Flat) -> dict[str, Any]:
+    """The settings that decide the test frames, the seed apart."""
+    if "test_noise" not in settings:  # The frames are those of the files, whatever is simulated to train on.
+        return {name: settings[name] for name in _MEASURED_TEST if name in settings}
+    names = [name for name in settings if name.startswith(_SIMULATED_TEST) and name not in _NOT_THE_TEST]
+    return {name: settings[name] for name in names}
 
 
 def setting_order(name: str) -> tuple[int, str]:
@@ -58,24 +70,33 @@ def distinguishing(all_settings: Sequence[Flat]) -> list[list[str]]:
     ]
 
 
+def method_name(settings: Flat) -> str:
+    """The paper's network is one method for each `reg`, such as rbf-lasso."""
+    if settings["model"] == "rbf" and "reg" in settings:
+        return f"rbf-{settings['reg']}"
+    return str(settings["model"])
+
+
+def spelt_out(settings: Flat, names: Iterable[str]) -> list[str]:
+    """Such as ["k=300", "lam=auto"], without what the method's name tells."""
+    told = ("model", "reg") if settings["model"] == "rbf" else ("model",)
+    shown = sorted({name for name in names if name in settings and name not in told}, key=setting_order)
+    return [f"{name}={setting_text(settings[name])}" for name in shown]
+
+
 def label(settings: Flat, names: Sequence[str]) -> str:
-    """Such as "lasso k=300 noise=0.04". The method comes first, and bare."""
-    is_paper_network = settings["model"] == "rbf" and "reg" in settings
-    words = [settings["reg"] if is_paper_network else settings["model"]]
-    shown = [
-        name
-        for name in names
-        if name in settings and name != "model" and (name != "reg" or not is_paper_network)
-    ]
-    return " ".join([*map(str, words), *(f"{name}={setting_text(settings[name])}" for name in shown)])
+    """Such as "rbf-lasso k=300 noise=0.04". Training noise is always named, since errors turn on it."""
+    if settings.get("noise", 0) not in (0, "auto"):
+        names = [*names, "noise"]
+    return " ".join([method_name(settings), *spelt_out(settings, names)])
 
 
 def run_name(settings: Flat, swept: Sequence[str]) -> str:
-    """Such as "lasso k=1000 lam=1.6 seed=2": what is not as in the paper, so that it reads well among all runs."""
+    """Such as "rbf-lasso k=1000 lam=1.6 seed=2": what is not as in the paper, so that it reads well among all runs."""
     always = ("data", "width", "b", "k", "lam", "noise", "normalize", "seed")
     # The name "paper" must not stand alone for data that is not the paper's.
     changed = [name for name in PAPER_DATA if settings["data"] == "paper" and "shifted" not in name]
     usual = _USUAL | ({"radial": "gaussian"} if settings["model"] == "rbf" else {})
     names = [name for name in {*always, *changed, *swept} if settings.get(name) != usual.get(name)]
     names = [name for name in names if (name, settings.get(name)) != ("noise", "auto")]
-    return label(settings, sorted(names, key=setting_order))
+    return label(settings, names)

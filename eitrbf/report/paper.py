@@ -1,20 +1,16 @@
-"""Tables 1 and 2 of "Comparison of Different Radial Basis Function Networks for the Electrical Impedance
-Tomography (EIT) Inverse Problem", and the settings that we take to be the paper's.
-"""
+"""The paper's Tables 1 and 2, and the settings that we take to be its own."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from eitrbf.models.paper import PAPER_LAM, PAPER_LAM2, paper_layer
-from eitrbf.report.labels import PAPER_DATA
+from eitrbf.models.paper import PAPER_K, PAPER_LAM, PAPER_LAM2, paper_layer
+from eitrbf.report.labels import PAPER_DATA, method_name
 
-NAMES = {
-    "none": "No regularisation",
-    "tikhonov": "Tikhonov",
-    "lasso": "Lasso",
-    "enet": "Elastic Net",
-    "augment": "Gaussian noise",
-}
+TITLE = (
+    "Comparison of Different Radial Basis Function Networks for the Electrical Impedance Tomography (EIT) "
+    "Inverse Problem"
+)
+NAMES = {reg: method_name({"model": "rbf", "reg": reg}) for reg in PAPER_K}
 LEVELS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1)
 # In units of 1e-4, at each of LEVELS.
 _PUBLISHED = {

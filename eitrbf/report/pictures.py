@@ -1,15 +1,58 @@
-"""Grids of conductivity images."""
+"""Conductivity images, alone and in grids."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from PIL import Image
 
+from eitrbf.arrays import real_array
+from eitrbf.errors import InputError
 from eitrbf.experiment.examples import Gallery
+from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.pixels import to_pixels
 
 _CELL_INCHES = 1.0
+
+
+def _colours(limits: tuple[float, float]) -> str:
+    return "coolwarm" if limits[0] < 0 else "viridis"
+
+
+def plot_image(
+    image: ArrayLike,
+    mesh: Mesh,
+    ax: Axes | None = None,
+    *,
+    limits: tuple[float, float] | None = None,
+    title: str = "",
+    label: str = "",
+) -> Axes:
+    """Draw an image (E,) with a colour bar that has this `label`, on `ax` or in a new pyplot figure.
+
+    Without `limits`, the scale spans the image, and is even about zero if that has negative values.
+    """
+    values = real_array(image, "image")
+    if values.shape != (len(mesh.triangles),):
+        raise InputError(f"image must have shape ({len(mesh.triangles)},), not {values.shape}")
+    if limits is None:
+        finite = values[np.isfinite(values)]
+        low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+        limits = (low, high) if low >= 0 else (-max(-low, high), max(-low, high))
+    if ax is None:
+        import matplotlib.pyplot as plt  # It chooses a backend, which the commands never need.
+
+        _, ax = plt.subplots()
+    x, y = mesh.nodes.T
+    painted = ax.tripcolor(
+        x, y, mesh.triangles, facecolors=values, cmap=_colours(limits), norm=Normalize(*limits)
+    )
+    ax.figure.colorbar(painted, ax=ax, label=label)
+    ax.set(title=title, aspect="equal")
+    ax.set_axis_off()
+    return ax
 
 
 def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
@@ -30,15 +73,14 @@ def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
     left = 0.2 + 0.075 * longest
     right = 1.05
     bottom = 0.1
-    top = 0.6 if gallery.columns else 0.4
+    top = 0.1 + (0.3 if gallery.title else 0) + (0.2 if gallery.columns else 0)
     grid = np.array([columns, rows]) * _CELL_INCHES
     size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])
     figure = Figure(figsize=tuple(size), dpi=100)
     axes = figure.add_axes((left / size[0], bottom / size[1], *(grid / size)))
-    colours = "coolwarm" if gallery.limits[0] < 0 else "viridis"
     image = axes.imshow(
         mosaic,
-        colours,
+        _colours(gallery.limits),
         Normalize(*gallery.limits),
         extent=(0, columns, rows, 0),
         interpolation="none",

@@ -4,44 +4,53 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Self
 
 from scipy.special import stdtrit
 
 from eitrbf.experiment.record import Record, setting_text
 from eitrbf.models.paper import PAPER_K
-from eitrbf.report.labels import distinguishing, label, setting_order
+from eitrbf.report.labels import (
+    distinguishing,
+    label,
+    method_name,
+    setting_order,
+    spelt_out,
+    varying,
+    what_is_scored,
+)
 
 BySeed = dict[int, float]
-_MEASURED_TEST = ("data", "data.kind", "data.files", "data.levels", "data.first_dropped")
-_SIMULATED_TEST = ("data", "normalize", "noise_kind", "test_noise", "subset")
-_OTHER_SPLITS = ("data.train", "data.triple", "data.shifted", "data.shifted_size", "data.path")
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over seeds with its 95% interval (Student's t). With one seed, both ends are the mean."""
+    """A mean of `count` values, and half the width of its 95% interval (Student's t). One value has none."""
 
     mean: float
-    low: float
-    high: float
-    seeds: int
+    margin: float = 0.0
+    count: int = 1
 
+    @classmethod
+    def of(cls, mean: float, standard_error: float, count: int) -> Self:
+        return cls(mean, float(stdtrit(count - 1, 0.975)) * standard_error, count)
 
-@cache
-def _quantile(seeds: int) -> float:
-    return float(stdtrit(seeds - 1, 0.975))
+    @property
+    def low(self) -> float:
+        return self.mean - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.mean + self.margin
 
 
 def estimate(by_seed: BySeed) -> Estimate | None:
     values = list(by_seed.values())
-    if not values:
-        return None
-    mean = fmean(values)
-    margin = _quantile(len(values)) * stdev(values) / len(values) ** 0.5 if len(values) > 1 else 0.0
-    return Estimate(mean, mean - margin, mean + margin, len(values))
+    if len(values) < 2:
+        return Estimate(values[0]) if values else None
+    return Estimate.of(fmean(values), stdev(values) / len(values) ** 0.5, len(values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +60,16 @@ class Pool:
     failures: list[Record]  # Of seeds that never finished.
     commands: dict[str, list[str]]  # By preset.
     is_outdated: bool  # Whether its model has since run with other code.
+    given_name: str = ""  # By the user.
+
+    @property
+    def method(self) -> tuple[str, str]:
+        """Pools that share it are settings of one method."""
+        return self.given_name, method_name(self.settings)
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted(run.settings["seed"] for run in self.runs or self.failures)
 
     @property
     def kind(self) -> str:
@@ -64,14 +83,8 @@ class Pool:
     @property
     def test(self) -> dict[str, Any]:
         """The settings that decide what it was scored on. Only pools that share them can be ranked."""
-        if not self.levels:  # The frames are those of the files, whatever is simulated to train on.
-            return {name: self.settings[name] for name in _MEASURED_TEST if name in self.settings}
-        test = {
-            name: value
-            for name, value in self.settings.items()
-            if name.startswith(_SIMULATED_TEST) and name not in _OTHER_SPLITS
-        }
-        return test | {"seed": sorted(run.settings["seed"] for run in self.runs or self.failures)}
+        test = what_is_scored(self.settings)
+        return test | {"seed": self.seeds} if self.levels else test
 
     @property
     def levels(self) -> list[float]:
@@ -85,6 +98,11 @@ class Pool:
     @cached_property
     def splits(self) -> list[str]:
         return list(dict.fromkeys(row["split"] for run in self.runs[:1] for row in run.scores))
+
+    @property
+    def main_split(self) -> str:
+        """Of measured data, the row that sums up the cases."""
+        return "test" if self.levels or not self.splits else self.splits[-1]
 
     @cached_property
     def _rows(self) -> dict[tuple[str, float | None], dict[int, dict[str, Any]]]:
@@ -102,6 +120,10 @@ class Pool:
                 if row.get(metric) is not None:
                     found[seed].append(row[metric])
         return {seed: fmean(values) for seed, values in found.items()}
+
+    def mean(self, metric: str, split: str = "test", level: float | None = None) -> float | None:
+        values = self.values(metric, split, level)
+        return fmean(values.values()) if values else None
 
     def fact(self, name: str) -> BySeed:
         return {run.settings["seed"]: run.facts[name] for run in self.runs if name in run.facts}
@@ -128,7 +150,8 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
             commands[preset].append(command)
         runs = [finished[seed] for seed in sorted(finished)]
         is_outdated = group[-1].code != latest_code[_model_of(group[-1])]
-        pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands), is_outdated))
+        name = next((record.given_name for record in reversed(group) if record.given_name), "")
+        pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands), is_outdated, name))
     return sorted(pools, key=_place)
 
 
@@ -158,6 +181,30 @@ def _place(pool: Pool) -> list:
     return place
 
 
+def method_names(pools: Sequence[Pool]) -> list[str]:
+    """The user's name for each, with the method where several have the same; else the plain label."""
+    methods = {pool.method for pool in pools}
+    names = []
+    for pool in pools:
+        given, method = pool.method
+        if not given:
+            names.append(label(pool.settings, []))
+        elif sum(given == other for other, _ in methods) > 1:
+            names.append(f"{given} ({method})")
+        else:
+            names.append(given)
+    return names
+
+
 def labels(pools: Sequence[Pool], without: Sequence[str] = ()) -> list[str]:
-    named = zip(pools, distinguishing([pool.settings for pool in pools]), strict=True)
-    return [label(pool.settings, [name for name in names if name not in without]) for pool, names in named]
+    """With the settings in which they differ. A user's name gets only those that differ under that name."""
+    found = []
+    differing = distinguishing([pool.settings for pool in pools])
+    for pool, name, keys in zip(pools, method_names(pools), differing, strict=True):
+        keys = [key for key in keys if key not in without]
+        if pool.given_name:
+            own = varying([other.settings for other in pools if other.method == pool.method])
+            found.append(" ".join([name, *spelt_out(pool.settings, set(keys) & set(own))]))
+        else:
+            found.append(label(pool.settings, keys))
+    return found

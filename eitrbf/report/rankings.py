@@ -1,82 +1,73 @@
-"""The tables that put the best method first. They rank only what was scored on the same frames."""
+"""The tables of every setting, with the best method first. They rank only what was scored on the same frames."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 
 from eitrbf.experiment.record import setting_text
+from eitrbf.report.glossary import METRICS, TIMES, data_title
 from eitrbf.report.labels import varying
-from eitrbf.report.pooling import BySeed, Pool, estimate, grouped
-from eitrbf.report.table import Cell, Figure, Table, cell, interval_note, row_names
+from eitrbf.report.pooling import Estimate, Pool, grouped
+from eitrbf.report.referee import Referee, loss
+from eitrbf.report.table import Cell, Figure, Table, row_names, seed_note, time_cell
+from eitrbf.report.tables import choice_note
 
-_MERITS = (
-    "dice",
-    "relative_error",
-    "amplitude",
-    "position_error",
-    "resolution",
-    "shape_deformation",
-    "ringing",
-)
-_MILLION = 1e6
+_GREIT = ("amplitude", "position_error", "resolution", "shape_deformation", "ringing")
+_LIKENESS = ("mae", "r2", "ssim", "psnr", "correlation", "dynamic_range", "dice", "relative_error")
 
 
-def leaderboard(pools: list[Pool]) -> Table:
-    splits = [
-        name for name in dict.fromkeys(name for pool in pools for name in pool.splits) if name != "train"
-    ]
-    # One unit for the whole table.
-    are_small = all(pool.kind == "simulated" and pool.settings["normalize"] for pool in pools)
-
-    def cells(pool: Pool) -> list[Cell]:
-        errors = [_scaled(pool.values("mse", split), _MILLION if are_small else 1) for split in splits]
-        times = [pool.fact("time/fit"), _scaled(pool.fact("time/frame"), 1e3)]
-        return [cell(pool, values) for values in (*errors, *times)]
-
-    notes = ["MSE of normalised images is in millionths."] if are_small else []
-    header = [*splits, "Fit (s)", "Frame (ms)"]
-    return _ranked(pools, "MSE on each test set, averaged over test noise", header, cells, notes)
+def leaderboard(pools: list[Pool], referee: Referee) -> Table:
+    metric = referee.ranking_metric(pools)
+    splits = dict.fromkeys(name for pool in pools for name in pool.splits if name != "train")
+    columns = {split: referee.column(pools, metric, split) for split in splits}
+    columns |= {heading: [time_cell(pool, name) for pool in pools] for name, (heading, *_) in TIMES.items()}
+    title = f"{METRICS[metric].heading} on each split, averaged over test noise"
+    return _ranked(pools, title, columns, referee)
 
 
-def merit_table(pools: list[Pool]) -> Table:
-    return _ranked(
-        pools,
-        "Figures of merit on test, averaged over test noise",
-        list(map(_heading, _MERITS)),
-        lambda pool: [cell(pool, pool.values(metric)) for metric in _MERITS],
-        ["The last five are GREIT's figures, on phantoms with one inclusion."],
-    )
+def merit_tables(pools: list[Pool], referee: Referee) -> list[Table]:
+    tables = []
+    for title, metrics in {"Further metrics": _LIKENESS, "GREIT's figures for one inclusion": _GREIT}.items():
+        scored = [name for name in metrics if any(pool.values(name) for pool in pools)]
+        columns = {METRICS[name].heading: referee.column(pools, name, "test") for name in scored}
+        if columns:
+            tables.append(_ranked(pools, f"{title}, on test and averaged over test noise", columns, referee))
+    return tables
 
 
-def measured_tables(pools: list[Pool]) -> list[Table]:
-    """For pools that share their measured frames: the methods' overall scores, then each metric by case."""
+def case_tables(pools: list[Pool], referee: Referee) -> list[Table]:
+    """For pools that share their measured frames: each metric by case, or by level."""
     first = next((pool for pool in pools if pool.splits), None)
-    if first is None:
-        return []
-    metrics = [name for name in first.runs[0].scores[-1] if name not in ("split", "test_noise")]
-    notes = [f"The frames are those of data.path={first.settings['data.path']}."]
-    if first.is_format_1 and "position_distance" in metrics:
-        notes.append("Release 0.1.0 kept the worst object's position distance, not the mean.")
-
-    def table(what: str, columns: dict[str, tuple[str, str]]) -> Table:
-        def cells(pool: Pool) -> list[Cell]:
-            found = [estimate(pool.values(metric, split)) for metric, split in columns.values()]
-            return [Figure(each, digits=4) if each else "" if pool.runs else "failed" for each in found]
-
-        return _ranked(pools, f"{what} on {first.settings['data']}", list(columns), cells, notes)
-
-    by_case = [
-        table(_heading(metric), {split.removeprefix("case_"): (metric, split) for split in first.splits})
-        for metric in metrics
-    ]
-    if len(metrics) == 1:
-        return by_case
-    means = {_heading(metric): (metric, first.splits[-1]) for metric in metrics}
-    return [table("Mean scores", means), *by_case]
+    tables = []
+    for metric in METRICS:
+        if first is None or not first.values(metric, first.main_split):
+            continue
+        columns: dict[str, list[Cell]] = {}
+        for split in first.splits:
+            means = [pool.mean(metric, split) for pool in pools]
+            columns[split.removeprefix("case_")] = [
+                "" if mean is None else Figure(Estimate(mean)) for mean in means
+            ]
+        title = f"{METRICS[metric].heading} on {data_title(first.settings['data'])}"
+        tables.append(_ranked(pools, title, columns, referee))
+    return tables
 
 
-def _ranked(
-    pools: list[Pool], title: str, header: list[str], cells: Callable[[Pool], list[Cell]], notes: list[str]
-) -> Table:
-    """Where tests differ, each has its own ranks. A pool from older code gets none, and comes last."""
+def in_order(pools: Sequence[Pool], referee: Referee) -> list[Pool]:
+    """For pools that share their test. A method stands where its contender does, and older code comes last."""
+    metric = referee.ranking_metric(pools)
+    contenders = referee.contenders(pools)
+    standing_for = {pool.method: pool for pool in contenders}
+
+    def place(pool: Pool) -> tuple:
+        head = pool if pool in contenders or pool.is_outdated else standing_for.get(pool.method, pool)
+        on_test = loss(head, metric, referee.choices.split_of(head))
+        return not pool.runs, pool.is_outdated, on_test, pool.method, loss(pool, metric, "validation")
+
+    return sorted(pools, key=place)
+
+
+def _ranked(pools: list[Pool], title: str, columns: Mapping[str, list[Cell]], referee: Referee) -> Table:
+    """Where tests differ, each has its own ranks. The user's order of the methods, if there is one, is kept."""
+    cells = {pool: [column[row] for column in columns.values()] for row, pool in enumerate(pools)}
     groups = sorted(grouped(pools, lambda pool: pool.test), key=len, reverse=True)
     differing = varying([group[0].test for group in groups]) if len(groups) > 1 else []
     names = row_names(pools, without=differing)
@@ -85,29 +76,17 @@ def _ranked(
         test = group[0].test
         shown = dict.fromkeys(name for name in ("data", *differing) if name in test)
         scored_on = " ".join(f"{name}={setting_text(test[name])}" for name in shown)
-        for rank, pool in enumerate(sorted(group, key=lambda pool: (pool.is_outdated, _loss(pool))), 1):
-            about = [scored_on, str(rank) if pool.runs and not pool.is_outdated else ""]
-            rows.append([names[pool], *(about if len(groups) > 1 else []), *cells(pool)])
+        ordered = in_order(group, referee)
+        contenders = set(referee.contenders(group))
+        ranks = {pool: str(rank) for rank, pool in enumerate(filter(contenders.__contains__, ordered), 1)}
+        for pool in group if referee.choices.methods else ordered:
+            about = [scored_on, ranks.get(pool, "")] if len(groups) > 1 else []
+            rows.append([names[pool], *about, *cells[pool]])
+    header = list(columns)
+    notes = [*seed_note(pools), *choice_note(pools)]
     if len(groups) > 1:
         header = ["Scored on", "Rank", *header]
-        notes = [*notes, "Only rows that were scored on the same phantoms and noise are ranked together."]
+        notes.append("Only rows that were scored on the same phantoms and noise are ranked together.")
     if any(pool.is_outdated for pool in pools):
-        notes = [*notes, "Rows from older code come last, unranked."]
-    return Table(title, ["Method", *header], rows, [*notes, *interval_note(pools)])
-
-
-def _loss(pool: Pool) -> float:
-    """The pool's place by the first of these metrics that it has."""
-    split = "test" if pool.levels or not pool.splits else pool.splits[-1]
-    for metric, sign in (("mse", 1), ("score", -1), ("dice", -1), ("misfit", 1)):
-        if found := estimate(pool.values(metric, split)):
-            return sign * found.mean
-    return float("inf")
-
-
-def _heading(metric: str) -> str:
-    return metric.replace("_", " ").capitalize()
-
-
-def _scaled(values: BySeed, factor: float) -> BySeed:
-    return {seed: value * factor for seed, value in values.items()}
+        notes.append("Rows from older code come last, unranked.")
+    return Table(title, ["Method", *header], rows, notes, against=referee.against(pools))

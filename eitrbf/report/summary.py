@@ -1,61 +1,77 @@
-"""What a sweep prints when it ends."""
+"""What a sweep prints when it ends: its scores, and last the answer."""
 
+import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 
 from eitrbf.experiment.record import Record
-from eitrbf.report.formats import plain_text
+from eitrbf.report.answer import answer
+from eitrbf.report.choices import Choices
+from eitrbf.report.claims import CLAIMS, tally, verdicts
+from eitrbf.report.evidence import Evidence
+from eitrbf.report.formats import TERMINAL_WIDTH, plain_text
 from eitrbf.report.pooling import Pool, grouped, labels, pool_runs
-from eitrbf.report.rankings import measured_tables
-from eitrbf.report.table import Cell, Table
+from eitrbf.report.referee import Fetch, Referee
+from eitrbf.report.standings import standings
 from eitrbf.report.tables import comparison
 
-_MOST_ROWS = 120
+_MOST_ROWS = 24  # A larger sweep gets a row for each method, and not for each setting.
+_MOST_FAILURES = 5
 
 
-def _narrowed(table: Table) -> Table:
-    """With intervals in one column only, so that it fits a terminal."""
-    main = table.header.index("Constant") - 1
-    rows: list[list[Cell]] = [
-        [cell if isinstance(cell, str) or column == main else cell.text for column, cell in enumerate(row)]
-        for row in table.rows
-    ]
-    return replace(table, rows=rows)
-
-
-def _learnt_nothing(pool: Pool) -> bool:
-    errors, constants = (pool.values(metric, level=pool.levels[0]) for metric in ("mse", "constant_mse"))
-    return "reg" in pool.settings and bool(errors) and sum(errors.values()) > 0.99 * sum(constants.values())
-
-
-def sweep_summary(records: Sequence[Record]) -> str:
+def sweep_summary(records: Sequence[Record], fetch: Fetch) -> str:
     pools = pool_runs(records)
+    referee = Referee(fetch, Choices())
     simulated = [pool for pool in pools if pool.levels]
+    main = [of_data[0] for of_data in standings(pools, referee)]
+    is_small = len(simulated) <= _MOST_ROWS
     tables = []
-    # Presets score at different noise levels, and one table of them all would be mostly gaps.
-    for alike in grouped(simulated, lambda pool: [pool.kind, pool.levels]):
-        table = _narrowed(comparison(alike))
-        if len(table.rows) > _MOST_ROWS:
-            table.notes.append(
-                f"{len(table.rows) - _MOST_ROWS} more rows are in what `eitrbf export` writes."
-            )
-        tables.append(replace(table, rows=table.rows[:_MOST_ROWS]))
-    if idle := [
-        name for name, pool in zip(labels(simulated), simulated, strict=True) if _learnt_nothing(pool)
-    ]:
-        advice = "Try lam=auto, another b, or more data."
-        tables[-1].notes.append(f"No better than the constant predictor: {'; '.join(idle[:10])}. {advice}")
-    for alike in grouped([pool for pool in pools if not pool.levels], lambda pool: pool.test):
-        tables += measured_tables(alike)[:1]
-    failures = [
-        f"FAILED {record.name}: {record.error}"
-        + (f" (traceback.txt of run {record.run_id})" if record.run_id else "")
-        for record in records
-        if record.error
-    ]
-    unscored = [
+    if is_small:  # One table of several data sets or noise levels would be mostly gaps.
+        for alike in grouped(simulated, lambda pool: [pool.kind, pool.levels]):
+            tables.append(comparison(alike, referee))
+    briefly = [each for each in main if not (is_small and each.tried[0].levels)]
+    tables += [each.table(with_margin=True) for each in briefly]
+
+    paragraphs = _idle(simulated)
+    if not is_small:
+        paragraphs.append(f"`eitrbf export` writes tables of all {len(pools)} settings.")
+    for each in main:
+        paragraphs.append(" ".join([*answer(each), *([] if each in briefly else each.choice_notes())]))
+    claims = verdicts(Evidence(pools))
+    if len({each.claim for each in claims if each.findings}) > len(CLAIMS) / 2:
+        paragraphs.append(tally(claims))
+    paragraphs += [
         f"{record.name} has no truths to score against. Its images are artifacts of run {record.run_id}."
         for record in records
         if not (record.error or record.scores)
     ]
-    return "\n" + "\n\n".join(filter(None, [*map(plain_text, tables), "\n".join([*unscored, *failures])]))
+    wrapped = [textwrap.fill(text, TERMINAL_WIDTH, break_on_hyphens=False) for text in paragraphs]
+    return "\n" + "\n\n".join([*map(plain_text, tables), *wrapped, *_failures(records)])
+
+
+def _idle(pools: list[Pool]) -> list[str]:
+    """Names the first of the paper's networks that learnt nothing."""
+
+    def learnt_nothing(pool: Pool) -> bool:
+        error, constant = (pool.mean(metric, level=pool.levels[0]) for metric in ("mse", "constant_mse"))
+        return (
+            "reg" in pool.settings and error is not None and constant is not None and error > 0.99 * constant
+        )
+
+    idle = [name for name, pool in zip(labels(pools), pools, strict=True) if learnt_nothing(pool)]
+    if not idle or len(pools) > _MOST_ROWS:  # A wide sweep is meant to pass through bad settings.
+        return []
+    others = f" and {len(idle) - 1} more" if len(idle) > 1 else ""
+    return [
+        f"No better than the constant predictor: {idle[0]}{others}. Try lam=auto, another b, or more data."
+    ]
+
+
+def _failures(records: Sequence[Record]) -> list[str]:
+    failed = [record for record in records if record.error]
+    lines = []
+    for record in failed[:_MOST_FAILURES]:
+        where = f" (traceback.txt of run {record.run_id})" if record.run_id else ""
+        lines.append(f"FAILED {record.name}: {record.error}{where}")
+    if len(failed) > _MOST_FAILURES:
+        lines.append(f"{len(failed) - _MOST_FAILURES} more failed, as the lines above the tables say.")
+    return ["\n".join(lines)] if lines else []

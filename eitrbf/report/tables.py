@@ -1,19 +1,17 @@
 """The tables of errors by test noise."""
 
 from collections.abc import Sequence
+from statistics import median
 
 from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
-from eitrbf.report.labels import label, setting_order, varying
-from eitrbf.report.pooling import Pool, estimate
-from eitrbf.report.table import Cell, Table, annotated, cell, interval_note, number, row_names
+from eitrbf.report.glossary import METRICS
+from eitrbf.report.labels import label, varying
+from eitrbf.report.pooling import Estimate, Pool, grouped, method_names
+from eitrbf.report.referee import Referee
+from eitrbf.report.table import Cell, Figure, Table, annotated, cell, number, percent, row_names, seed_note
 
 _MOST_COLUMNS = 6
-_METRIC_NAMES = {"mse": "Mean squared error", "mae": "Mean absolute error"}
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
 
 
 def all_levels(pools: Sequence[Pool]) -> list[float]:
@@ -26,6 +24,18 @@ def one_for_each_method(pools: Sequence[Pool]) -> bool:
     return len(regs) == len(pools)
 
 
+def has_rival_settings(pools: Sequence[Pool]) -> bool:
+    """Whether validation has chosen between settings of one method."""
+    validated = [pool for pool in pools if "validation" in pool.splits]
+    return any(len(group) > 1 for group in grouped(validated, lambda pool: [pool.method, pool.test]))
+
+
+def choice_note(pools: Sequence[Pool]) -> list[str]:
+    if not has_rival_settings(pools):
+        return []
+    return ["Of a method's settings, only the one that is best on validation can be the best here."]
+
+
 def _data_note(pools: list[Pool]) -> str:
     described = []
     for settings in (pool.settings for pool in pools):
@@ -36,40 +46,31 @@ def _data_note(pools: list[Pool]) -> str:
     return f"Data: {'; '.join(dict.fromkeys(described))}."
 
 
-def paper_table(pools: list[Pool], metric: str, *, expect_all: bool = False) -> Table:
+def paper_table(pools: list[Pool], metric: str, referee: Referee, *, expect_all: bool = False) -> Table:
     """Table 1 or 2: test noise down, methods across. With `expect_all`, an absent method gets a column too."""
     levels = all_levels(pools)
+    by_level = [referee.column(pools, metric, "test", level, spread=True) for level in levels]
+    by_level.append([cell(pool, pool.values(f"constant_{metric}")) for pool in pools])
     names = list(row_names(pools).values())
-    notes = []
-    columns: dict[str, list[Cell]] = {}
+    notes = ["± is the standard deviation over all elements of all test images.", *seed_note(pools)]
+    absent = []
     if one_for_each_method(pools):
+        names = [annotated(name, pool, pools) for name, pool in zip(method_names(pools), pools, strict=True)]
         differing = {
             name for pool in pools for name in paper.departures(pool.settings) if not name.startswith("data.")
         }
         shown = {"k", "lam", *differing, *varying([pool.settings for pool in pools])} - {"data"}
-        each = [label(pool.settings, sorted(shown, key=setting_order)) for pool in pools]
+        each = [label(pool.settings, list(shown)) for pool in pools]
         notes.append(f"Settings: {'; '.join(each)}. {_data_note(pools)}")
         if expect_all:
-            columns = {name: ["missing"] * (len(levels) + 1) for name in paper.NAMES.values()}
-    for name, pool in zip(names, pools, strict=True):
-        figures = [
-            cell(pool, pool.values(metric, level=p), pool.values(f"{metric}_std", level=p)) for p in levels
-        ]
-        figures.append(cell(pool, pool.values(f"constant_{metric}")))
-        if notes:
-            plain = paper.NAMES[pool.settings["reg"]]
-            name = annotated(plain, pool, pools)
-            columns = {name if known == plain else known: cells for known, cells in columns.items()}
-        columns[name] = figures
+            present = {pool.settings["reg"] for pool in pools}
+            absent = [name for reg, name in paper.NAMES.items() if reg not in present]
     first = [*map(percent, levels), "Constant predictor"]
-    rows: list[list[Cell]] = [list(row) for row in zip(first, *columns.values(), strict=True)]
-    notes = [
-        "± is the standard deviation over all elements of all test images.",
-        *interval_note(pools),
-        *notes,
-    ]
-    table = Table(f"{_METRIC_NAMES[metric]} on the test set", ["Noise", *columns], rows, notes)
-    return table if len(columns) <= _MOST_COLUMNS else table.transposed()
+    rows = [[name, *cells, *("missing" for _ in absent)] for name, cells in zip(first, by_level, strict=True)]
+    title = f"{METRICS[metric].heading} on test, by test noise"
+    header = ["Noise", *names, *absent]
+    table = Table(title, header, rows, [*notes, *choice_note(pools)], against=referee.against(pools))
+    return table if len(names) <= _MOST_COLUMNS else table.transposed()
 
 
 def beside_paper(pools: list[Pool], metric: str) -> Table:
@@ -78,32 +79,42 @@ def beside_paper(pools: list[Pool], metric: str) -> Table:
     for level in paper.LEVELS:
         rows.append([percent(level)])
         for pool in pools:
-            ours = estimate(pool.values(metric, level=level))
+            ours = pool.mean(metric, level=level)
             theirs = paper.published(metric, pool.settings["reg"], level)
-            rows[-1].append(f"{number(ours.mean) if ours else cell(pool, {})} / {theirs:g}")
+            rows[-1].append(f"{cell(pool, {}) if ours is None else number(ours)} / {theirs:g}")
     differing = sorted({name for pool in pools for name in paper.departures(pool.settings)})
     notes = [f"These runs differ from the paper's in {', '.join(differing)}."] if differing else []
-    header = ["Noise", *(annotated(paper.NAMES[pool.settings["reg"]], pool, []) for pool in pools)]
-    return Table(f"{_METRIC_NAMES[metric]}: ours / the paper's", header, rows, notes)
+    names = [annotated(name, pool, []) for name, pool in zip(method_names(pools), pools, strict=True)]
+    return Table(f"{METRICS[metric].heading}: ours / the paper's", ["Noise", *names], rows, notes)
 
 
-def comparison(pools: list[Pool], split: str = "test") -> Table:
-    """A row for each pool, with its MSE at each noise level."""
+def comparison(pools: list[Pool], referee: Referee, split: str = "test") -> Table:
+    """A row for each pool, with the metric that ranks them at each noise level."""
+    metric = referee.ranking_metric(pools)
     levels = all_levels(pools)
-    columns: dict[str, float | None] = {percent(level): level for level in levels}
+    columns: dict[str, list[Cell]] = {}
+    notes = []
+    if any(pool.settings.get("lam") == "auto" for pool in pools):
+        columns["λ"] = list(map(_lam_cell, pools))
+        notes.append("With lam=auto, λ is chosen on held-out training frames; it is the median over seeds.")
+    columns |= {percent(level): referee.column(pools, metric, split, level) for level in levels}
     if len(levels) > 1:
-        columns["Mean"] = None
-    rows = [
-        [
-            name,
-            *(cell(pool, pool.values("mse", split, level)) for level in columns.values()),
-            cell(pool, pool.values("constant_mse", split)),
-            cell(pool, pool.values("r2", split, pool.levels[0])),
-        ]
-        for pool, name in row_names(pools).items()
-    ]
-    header = ["Method", *columns, "Constant", "R²"]
-    note = "Constant is the error of answering with the mean training image. R² is at the lowest noise."
+        columns["Mean"] = referee.column(pools, metric, split)
+    if has_rival_settings(pools) and split != "validation":
+        columns["Validation"] = [cell(pool, pool.values(metric, "validation")) for pool in pools]
+    if metric in ("mse", "mae"):
+        columns["Constant"] = [cell(pool, pool.values(f"constant_{metric}", split)) for pool in pools]
+        notes.append("Constant is the error of answering with the mean training image.")
+    columns["R²"] = [cell(pool, pool.values("r2", split, pool.levels[0])) for pool in pools]
+    notes += ["R² is at the lowest noise.", *seed_note(pools), *choice_note(pools)]
+    rows = [list(row) for row in zip(row_names(pools).values(), *columns.values(), strict=True)]
     data = {pool.settings["data"] for pool in pools}
-    of_data = f" of {data.pop()}" if len(data) == 1 and pools[0].kind != "simulated" else ""
-    return Table(f"MSE on {split}{of_data}, by test noise", header, rows, [note, *interval_note(pools)])
+    of_data = f" of data={data.pop()}" if len(data) == 1 else ""
+    title = f"{METRICS[metric].heading} on {split}{of_data}, by test noise"
+    return Table(title, ["Method", *columns], rows, notes, against=referee.against(pools))
+
+
+def _lam_cell(pool: Pool) -> Cell:
+    chosen = list(pool.fact("fit/lam").values())
+    lam = median(chosen) if chosen else pool.settings.get("lam")
+    return Figure(Estimate(lam), digits=2) if isinstance(lam, int | float) else ""

@@ -19,6 +19,7 @@ KEY_TAG = "eitrbf.key"
 COMMAND_TAG = "eitrbf.command"
 PRESET_TAG = "eitrbf.experiment."
 REQUESTED_TAG = "eitrbf.requested"
+NAME_TAG = "eitrbf.name"
 
 
 def search(store: Store, conditions: str = "") -> Iterator[Run]:
@@ -87,6 +88,7 @@ def _record(store: Store, run: Run) -> Record | None:
             _download(store, run, Record.FILE),
             run_id=run.info.run_id,
             name=run.info.run_name,
+            given_name=tags.get(NAME_TAG, ""),
             requested=int(tags.get(REQUESTED_TAG, run.info.start_time)),
             command=tags.get(COMMAND_TAG, ""),
             presets={tag.removeprefix(PRESET_TAG): tags[tag] for tag in tags if tag.startswith(PRESET_TAG)},

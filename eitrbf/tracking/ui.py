@@ -1,4 +1,4 @@
-"""A lean MLflow UI on loopback, and a link that opens on the runs."""
+"""A lean MLflow UI on loopback, which opens on the runs as `views.py` lays them out."""
 
 import json
 import logging
@@ -6,62 +6,27 @@ import os
 import socket
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from eitrbf.errors import InputError
 from eitrbf.tracking.layout import ARTIFACTS
-from eitrbf.tracking.store import Store, store_errors
-from eitrbf.tracking.writing import BY_NOISE
+from eitrbf.tracking.store import Store
+from eitrbf.tracking.views import Views
 
 _HOST = "127.0.0.1"
-_PARAMETERS = ("model", "data", "reg", "width", "k", "lam", "noise", "seed")
-_METRICS = ("test/mse", "test/mae", "test/r2", "triple/mse", "time/fit")
-
-
-def runs_link(store: Store, base: str) -> str:
-    """The runs table with useful columns. A shared view is internal to the UI; without it the link still opens."""
-    columns = [f"params.`{name}`" for name in _PARAMETERS] + [f"metrics.`{name}`" for name in _METRICS]
-    view: dict[str, Any] = {
-        "selectedColumns": columns,
-        "orderByKey": "attributes.start_time",
-        "orderByAsc": False,
-    }
-    view |= _first_charts()
-    with store_errors(store.place):
-        experiment = store.experiment()
-        store.client.set_experiment_tag(experiment, "mlflow.sharedViewState.eitrbf", json.dumps(view))
-    return f"{base.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey=eitrbf"
-
-
-def _first_charts() -> dict[str, Any]:
-    """Error against noise, and the runs' pictures side by side, above the charts that the UI adds itself."""
-    curve = f"test{BY_NOISE}/mse"
-    charts = {
-        "Error against noise": {
-            "type": "LINE",
-            "metricKey": curve,
-            "selectedMetricKeys": [curve],
-            "scaleType": "log",
-        }
-        | {"xAxisKey": "step", "xAxisScaleType": "linear", "lineSmoothness": 0, "runsCountToCompare": 30},
-        "Pictures": {
-            "type": "IMAGE",
-            "imageKeys": ["test", "triple"],
-            "showRunParams": False,
-            "step": 0,
-            "runsCountToCompare": 10,
-        },
-    }
-    shared = {"deleted": False, "isGenerated": False}
-    layout = {"display": True, "isReordered": True, "columns": 1, "cardHeight": 480}
-    return {
-        "compareRunSections": [{"uuid": name, "name": name, **layout, **shared} for name in charts],
-        "compareRunCharts": [
-            {"uuid": f"{name} chart", "metricSectionId": name, **chart, **shared}
-            for name, chart in charts.items()
-        ],
-        "isAccordionReordered": True,
-    }
+_ASSISTANT = "/mlflow/assistant"  # Its routes start other programs and call on outside services.
+# The UI keeps a view only in the browser's storage, so ours is put there. The user's changes to it last until
+# ours changes.
+_HEAD = """<head><style>[data-assistant-ui] { display: none !important }</style><script>
+const [experiment, view] = SETTINGS;
+const key = `MLflowLocalStorage-1.1-ExperimentPage-["${experiment}"]-ReactComponentState`;
+if (localStorage[`eitrbf-${experiment}`] !== view) localStorage[`eitrbf-${experiment}`] = localStorage[key] = view;
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = "true";
+localStorage["mlflow.assistant.panelOpen_v1"] = "false";
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
+if (!location.hash) location.hash = `/experiments/${experiment}/runs`;
+</script>"""
 
 
 def listen(port: int) -> tuple[socket.socket, str]:
@@ -73,7 +38,7 @@ def listen(port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{_HOST}:{listener.getsockname()[1]}"
 
 
-def serve(store: Store, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+def serve(store: Store, views: Views, listener: socket.socket, on_ready: Callable[[], None]) -> None:
     """Serve MLflow's own app from this process until it is interrupted. `mlflow server` would start 16."""
     # With no PATH, the server cannot call on Docker or any other program.
     os.environ.update(PATH="", MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
@@ -87,7 +52,31 @@ def serve(store: Store, listener: socket.socket, on_ready: Callable[[], None]) -
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = store.uri
     os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = store.uri
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (store.runs_dir / ARTIFACTS).as_uri()
-    config = uvicorn.Config("mlflow.server.fastapi_app:app", log_level="warning", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(_app(views), log_level="warning", timeout_graceful_shutdown=2)
     config.load()
     on_ready()
     uvicorn.Server(config).run([listener])
+
+
+def _app(views: Views) -> Callable:
+    """MLflow's, with our first page and without the Assistant."""
+    import mlflow.server
+    from mlflow.server.fastapi_app import app
+    from starlette.responses import HTMLResponse, JSONResponse
+
+    index = Path(mlflow.server.__file__).parent / mlflow.server.REL_STATIC_DIR / "index.html"
+    settings = json.dumps([views.experiment, json.dumps(views.state)]).replace("<", r"\u003c")
+    page = index.read_text(encoding="utf-8").replace("<head>", _HEAD.replace("SETTINGS", settings), 1)
+    # The browser itself then refuses anything from another host.
+    only_here = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+
+    async def route(scope: dict[str, Any], receive: Callable, send: Callable) -> None:
+        path = scope.get("path", "")
+        if scope["type"] == "http" and path == "/":
+            await HTMLResponse(page, headers={"Content-Security-Policy": only_here})(scope, receive, send)
+        elif scope["type"] == "http" and _ASSISTANT in path:
+            await JSONResponse({"detail": "eitrbf ui has no Assistant"}, 404)(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return route

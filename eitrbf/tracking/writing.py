@@ -14,13 +14,15 @@ from mlflow.entities import Metric, Param, RunTag
 from PIL.Image import Image
 
 from eitrbf.experiment.record import Record, setting_text
+from eitrbf.tracking.description import description
 from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.provenance import provenance
-from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, PRESET_TAG, REQUESTED_TAG, search
+from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, NAME_TAG, PRESET_TAG, REQUESTED_TAG, search
 from eitrbf.tracking.store import Store, store_errors
 
 BY_NOISE = " by noise in permille"  # MLflow's steps are whole numbers.
-_HEADLINE = ("r2", "mse", "mae", "dice")
+_HEADLINE = ("r2", "mse", "mae", "mse_var", "mae_var", "dice", "ssim", "psnr", "correlation", "dynamic_range")
+_NOTE_TAG = "mlflow.note.content"  # The UI shows it at the top of a run's page.
 _LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
 _COMPARABLE_PICTURES = ("test", "triple")
 
@@ -43,13 +45,17 @@ def finish_run(
     client = store.client
     run_id = record.run_id
     with store_errors(store.place):
-        converged = RunTag("eitrbf.converged", str(record.converged).lower())
-        taken = client.get_run(run_id).data.params  # By the model itself, and they cannot be changed.
+        logged = client.get_run(run_id).data  # By the model itself.
+        taken = logged.params  # They cannot be changed.
+        note = "\n\n".join(filter(None, [description(record), logged.tags.get(_NOTE_TAG)]))
+        tags = {"eitrbf.converged": str(record.converged).lower(), _NOTE_TAG: note[:_LONGEST_VALUE]}
         params = [
             Param(_safe(f"eitrbf.{name}" if name in taken else name), setting_text(value)[:_LONGEST_VALUE])
             for name, value in record.settings.items()
         ]
-        client.log_batch(run_id, _metrics(record), params, tags=[converged], synchronous=True)
+        client.log_batch(
+            run_id, _metrics(record), params, [RunTag(*tag) for tag in tags.items()], synchronous=True
+        )
         with tempfile.TemporaryDirectory() as folder:
             for name, content in {**files, Record.FILE: record.to_bytes()}.items():
                 (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
@@ -63,21 +69,23 @@ def finish_run(
         client.set_terminated(run_id, "FINISHED" if record.error is None else "FAILED")
 
 
-def relabel(store: Store, known: Record, request: Record, name: str | None) -> Record:
+def relabel(store: Store, known: Record, request: Record) -> Record:
     """Mark a finished run as the one now wanted, with the presets, tags and any name of the new request.
 
     After an edit is undone, that is what puts the runs of the restored code back in the tables.
     """
     now = int(1000 * time.time())
+    name = request.given_name
     tags = _labels(request) | {REQUESTED_TAG: str(now)} | ({"mlflow.runName": name[:250]} if name else {})
     with store_errors(store.place):
         store.client.log_batch(known.run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
-    return replace(known, requested=now, name=name or known.name)
+    return replace(known, requested=now, name=name or known.name, given_name=name or known.given_name)
 
 
 def _labels(record: Record) -> dict[str, str]:
     presets = {PRESET_TAG + _safe(name): text[:_LONGEST_VALUE] for name, text in record.presets.items()}
-    return record.tags | presets
+    name = {NAME_TAG: record.given_name} if record.given_name else {}
+    return record.tags | presets | name
 
 
 def _close_abandoned(store: Store, key: str) -> None:

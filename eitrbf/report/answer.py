@@ -1,0 +1,76 @@
+"""A standing in sentences: which method is best, by how much, and how sure that is."""
+
+from eitrbf.report import paper
+from eitrbf.report.glossary import METRICS
+from eitrbf.report.paired import Difference
+from eitrbf.report.pooling import Pool
+from eitrbf.report.standings import Standing
+from eitrbf.report.table import number
+
+_LEAST_P = 1e-12  # No t-test is to be believed further out.
+
+
+def answer(standing: Standing) -> list[str]:
+    ranked = standing.ranked
+    if not ranked:
+        return [f"On {standing.place}, all runs are from older code."]
+    names = standing.names
+    best = ranked[0]
+    metric = METRICS[standing.metric]
+    value = f"{metric.term} {_value(standing, best)}"
+    rivals = [pool for pool in ranked if pool.method != best.method]
+    if not rivals and standing.has_unchosen_settings:
+        return [f"On {standing.place} there is no validation split, so no setting is named the best."]
+    if not rivals:
+        return [f"On {standing.place}, {names[best]} has {value}."]
+    count = len({pool.method for pool in ranked})
+    sentences = [f"On {standing.place}, {names[best]} ranks first of {count} methods, with {value}."]
+    sentences.append(f"That is {_margin(standing, best, rivals[0])}.")
+    reference = standing.referee.reference(ranked)
+    if reference and reference not in (best, rivals[0]):
+        place = ranked.index(reference) + 1
+        sentences.append(
+            f"{names[reference]} is in place {place}, and its {metric.term} of {_value(standing, reference)} is "
+            f"{_margin(standing, reference, best)}."
+        )
+    papers = next((pool for pool in ranked if paper.is_paper_network(pool.settings)), None)
+    if papers and papers not in (best, rivals[0], reference):
+        sentences.append(
+            f"The best of the plain RBF networks, {names[papers]}, has {metric.term} {_value(standing, papers)}."
+        )
+    return sentences
+
+
+def _mean(standing: Standing, pool: Pool) -> float:
+    return pool.mean(standing.metric, standing.split) or 0.0
+
+
+def _value(standing: Standing, pool: Pool) -> str:
+    return number(_mean(standing, pool), 4 if standing.metric == "score" else 3)
+
+
+def _margin(standing: Standing, pool: Pool, other: Pool) -> str:
+    """Such as "12% below noser's 0.000560, which is significant (...)". The test is that of the table."""
+    referee = standing.referee
+    reference = other if referee.reference(standing.ranked) is other else pool
+    tests = referee.differences(standing.ranked, reference, standing.metric, standing.split)
+    test = tests.get(other if reference is pool else pool)
+    base = _mean(standing, other)
+    gap = _mean(standing, pool) - base
+
+    def size(difference: float) -> str:
+        if METRICS[standing.metric].is_error and base:
+            return f"{number(100 * difference / base, 2)}%"
+        return number(difference, 2)
+
+    relation = f"{size(abs(gap))} {'below' if gap < 0 else 'above'}" if gap else "equal to"
+    words = f"{relation} the {_value(standing, other)} of {standing.names[other]}"
+    if test is None:
+        return f"{words}; these runs kept too little to test that"
+    verdict = "a significant difference" if test.is_significant else "which could be chance"
+    return f"{words}, {verdict} (±{size(test.estimate.margin)} at 95%; {_evidence(test)})"
+
+
+def _evidence(test: Difference) -> str:
+    p = f"p < {_LEAST_P:g}" if test.p < _LEAST_P else f"p = {test.p:.2g}"
+    return f"{p}, paired over {test.estimate.count} {test.unit}"

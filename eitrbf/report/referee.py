@@ -1,0 +1,144 @@
+"""Decides which setting stands for a method, which method is best, and which differences are significant."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import inf
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from eitrbf.experiment import phantom_scores
+from eitrbf.report.choices import Choices
+from eitrbf.report.glossary import METRICS
+from eitrbf.report.paired import LEAST_SEEDS, Difference, corrected, t_test, weakest
+from eitrbf.report.pooling import Pool, grouped
+from eitrbf.report.table import Cell, Figure, cell
+
+Fetch = Callable[[str, str], bytes]  # A run's ID and an artifact's name -> its content, or OSError.
+_USUAL_RANKING = ("mse", "score", "dice", "misfit")  # The first of these that a data set has.
+_DRAWN_BY_SEED = ("simulated", "tank")  # In other kinds of data, every seed meets the same frames.
+_OPEN_FILES = 256  # Of a few megabytes each.
+
+
+class Referee:
+    def __init__(self, fetch: Fetch, choices: Choices) -> None:
+        self.fetch = fetch
+        self.choices = choices
+        self._file = lru_cache(_OPEN_FILES)(self._read_file)
+        self._array = lru_cache(_OPEN_FILES)(self._read_array)
+
+    def ranking_metric(self, pools: Sequence[Pool]) -> str:
+        """The first of the user's that these have, or the usual one."""
+        wanted = [
+            name for name in self.choices.metrics if name in METRICS and METRICS[name].ideal is not None
+        ]
+        for name in (*wanted, *_USUAL_RANKING):
+            if any(pool.values(name, self.choices.split_of(pool)) for pool in pools):
+                return name
+        return _USUAL_RANKING[0]
+
+    def contenders(self, pools: Sequence[Pool]) -> list[Pool]:
+        """Of pools that share their test: for each method, its best setting on `validation`.
+
+        Without that split there is no choosing, and all of its settings stay.
+        """
+        metric = self.ranking_metric(pools)
+        current = [pool for pool in pools if pool.runs and not pool.is_outdated]
+        kept = []
+        for settings in grouped(current, lambda pool: pool.method):
+            if all(pool.values(metric, "validation") for pool in settings):
+                settings = [min(settings, key=lambda pool: loss(pool, metric, "validation"))]
+            kept += settings
+        return kept
+
+    def differences(
+        self, pools: Sequence[Pool], reference: Pool, metric: str, split: str, level: float | None = None
+    ) -> dict[Pool, Difference]:
+        """Each of the pools less the reference, with p corrected for their number."""
+        others = [pool for pool in pools if pool is not reference]
+        tests = {pool: self._difference(pool, reference, metric, split, level) for pool in others}
+        return corrected({pool: test for pool, test in tests.items() if test})
+
+    def reference(self, pools: Sequence[Pool]) -> Pool | None:
+        """Of pools that share their test, the one that the user tests against."""
+        return next(iter(self.contenders(list(filter(self.choices.is_reference, pools)))), None)
+
+    def against(self, pools: Sequence[Pool]) -> str | None:
+        """What a table of these pools says that they are tested against, if the user chose that."""
+        found = [self.reference(rivals) for rivals in grouped(pools, lambda pool: pool.test)]
+        if not any(found):
+            return None
+        return self.choices.against if all(found) else f"{self.choices.against}, or else from the best"
+
+    def column(
+        self, pools: Sequence[Pool], metric: str, split: str, level: float | None = None, spread: bool = False
+    ) -> list[Cell]:
+        """A cell for each pool. Among those that share their test, the best is marked and the others are tested."""
+        cells = {}
+        for pool in pools:
+            spreads = pool.values(f"{metric}_std", split, level) if spread else None
+            cells[pool] = cell(pool, pool.values(metric, split, level), spreads)
+        figures = {pool: each for pool, each in cells.items() if isinstance(each, Figure)}
+        for rivals in grouped([pool for pool in figures if not pool.is_outdated], lambda pool: pool.test):
+            if len(rivals) < 2 or METRICS[metric].ideal is None or split == "train":
+                continue
+            losses = {pool: loss(pool, metric, split, level) for pool in self.contenders(rivals)}
+            best = min(losses, key=losses.__getitem__)
+            tests = self.differences(rivals, self.reference(rivals) or best, metric, split, level)
+            for pool in rivals:
+                is_best = losses.get(pool) == losses[best]
+                cells[pool] = replace(figures[pool], is_best=is_best, difference=tests.get(pool))
+        return list(cells.values())
+
+    def by_phantom(self, run_id: str, metric: str, split: str, level: float | None) -> np.ndarray | None:
+        """(n,), and with no level the mean over all. None if the run did not keep it."""
+        values = self._array(run_id, f"{split}.{metric}")
+        levels = self._array(run_id, "levels")
+        if values is None or levels is None:
+            return None
+        return values.mean(axis=0, dtype=float) if level is None else values[levels.tolist().index(level)]
+
+    def _difference(
+        self, pool: Pool, other: Pool, metric: str, split: str, level: float | None
+    ) -> Difference | None:
+        own, others = (each.values(metric, split, level) for each in (pool, other))
+        by_seed = np.array([own[seed] - others[seed] for seed in own if seed in others])
+        tests = [t_test(by_seed, "seeds") if len(by_seed) >= LEAST_SEEDS else None]
+        own_cases, other_cases = (self._cases(each, metric, split, level) for each in (pool, other))
+        if own_cases is None or other_cases is None:
+            # Seeds alone say nothing about other frames, unless they draw those.
+            return tests[0] if pool.kind in _DRAWN_BY_SEED else None
+        by_case = t_test(own_cases - other_cases, "phantoms" if pool.levels else "cases")
+        return weakest([*tests, by_case]) if by_case else None
+
+    def _cases(self, pool: Pool, metric: str, split: str, level: float | None) -> np.ndarray | None:
+        """A value for each phantom or case that is independent of the others."""
+        if not pool.levels:
+            if split != pool.main_split:
+                return None
+            split = "test"
+        found = [self.by_phantom(run.run_id, metric, split, level) for run in pool.runs]
+        by_seed = [values for values in found if values is not None]
+        if len(by_seed) < len(found):
+            return None
+        if pool.kind in _DRAWN_BY_SEED:
+            return np.concatenate(by_seed)
+        values = np.mean(by_seed, axis=0)
+        scenes = self.by_phantom(pool.runs[0].run_id, "scene", split, None)
+        return values if scenes is None else pd.Series(values).groupby(scenes).mean().to_numpy()
+
+    def _read_file(self, run_id: str) -> Mapping[str, np.ndarray]:
+        try:
+            return phantom_scores.from_bytes(self.fetch(run_id, phantom_scores.FILE))
+        except (OSError, EOFError, ValueError, BadZipFile):  # Runs from before 0.3.0 have none.
+            return {}
+
+    def _read_array(self, run_id: str, name: str) -> np.ndarray | None:
+        return self._file(run_id).get(name)
+
+
+def loss(pool: Pool, metric: str, split: str, level: float | None = None) -> float:
+    value = pool.mean(metric, split, level)
+    return inf if value is None else METRICS[metric].loss(value)
