@@ -33,12 +33,16 @@ def answer(standing: Standing) -> list[str]:
             f"{names[reference]} is in place {place}, and its {metric.term} of {_value(standing, reference)} is "
             f"{_margin(standing, reference, best)}."
         )
-    papers = next((pool for pool in ranked if paper.is_paper_network(pool.settings)), None)
-    if papers and papers not in (best, rivals[0], reference):
-        sentences.append(
-            f"The best of the plain RBF networks, {names[papers]}, has {metric.term} {_value(standing, papers)}."
-        )
     return sentences
+
+
+def beside_the_paper(standing: Standing) -> list[str]:
+    """Where the best of the paper's networks stands, unless the answer names it."""
+    papers = next((pool for pool in standing.ranked if paper.is_paper_network(pool.settings)), None)
+    if papers is None or papers in standing.ranked[:2]:
+        return []
+    value = f"{METRICS[standing.metric].term} {_value(standing, papers)}"
+    return [f"The best of the paper's networks, {standing.names[papers]}, has {value}."]
 
 
 def _mean(standing: Standing, pool: Pool) -> float:

@@ -128,7 +128,7 @@ def variable_width_fails(runs: Evidence, auto: bool) -> Findings:
             if (scale := _matching_scale(runs, [(reg, 0.04)])) not in (None, 1):
                 growth = over_fixed(reg, scale)[1]
                 yield Finding(
-                    f"With the widths scaled by b = {scale:g}, so that they work at 4%, it grows by {shown(growth)}"
+                    f"With widths scaled by b = {scale:g}, which work at 4%, that factor is {shown(growth)}"
                 )
 
 
@@ -167,7 +167,12 @@ def sparse_most_robust(runs: Evidence, auto: bool) -> Findings:
     )
     steadiest = min(("none", "tikhonov"), key=lambda reg: fmean(growth[reg].values()))
     shakiest = max(("lasso", "enet"), key=lambda reg: fmean(growth[reg].values()))
-    yield judge(f"The factor of {NAMES[steadiest]} is FIGURE times that of {NAMES[shakiest]}", lead, 1.05, 1)
+    yield judge(
+        f"So the MSE of {NAMES[steadiest]} grows FIGURE times as much as that of {NAMES[shakiest]}",
+        lead,
+        1.05,
+        1,
+    )
     for reg in ("lasso", "enet"):
         yield from _near_constant(
             NAMES[reg], pools[reg], 0.0, "it is robust only by being near that predictor"

@@ -16,10 +16,12 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from eitrbf.report import paper
 from eitrbf.report.glossary import METRICS, TIMES
 from eitrbf.report.pooling import BySeed, Pool, estimate, grouped, labels
+from eitrbf.report.table import number
 from eitrbf.report.tables import one_for_each_method
 
 MOST_LINES = 16
 STYLE = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", 1.15), "pdf.fonttype": 42}
+STYLE["figure.constrained_layout.wspace"] = 0.06
 Points = Iterable[tuple[str, float, BySeed]]  # A line's label, x, and y.
 Styles = dict[str, dict[str, Any]]  # By label.
 
@@ -28,6 +30,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#b2182b", "#7b3294", "#222222", "#
 _MARKERS = "osD^vPX<>*phd8H"
 _DASHES = ("-", "--", "-.")
 _SIZE = (9.5, 3.9)  # Inches.
+_MOST_NAMED_LEVELS = 6  # On an axis.
 _LOWEST_R2 = -0.5  # One collapse must not flatten every other line.
 _BANDS = " Bands are 95% intervals over seeds, cut off at the edges."
 
@@ -87,6 +90,8 @@ def _log_axis(axes: Axes, which: str, values: Iterable[float]) -> None:
     steps: tuple[float, ...] = (1,)
     if span < 3:
         steps = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8) if which == "y" else (1, 1.5, 2, 3, 5, 7)
+    elif span < 8 and which == "y":
+        steps = (1, 1.5, 2, 3, 5, 7)
     elif span < (300 if which == "y" else 30):
         steps = (1, 2, 5)
     axis = getattr(axes, f"{which}axis")
@@ -142,6 +147,8 @@ def against_noise(named: dict[Pool, str], metrics: Sequence[str], split: str = "
             _log_axis(axes, "y", shown)
         if levels[0] > 0 and levels[-1] > 20 * levels[0]:
             _log_axis(axes, "x", levels)
+        if len(levels) <= _MOST_NAMED_LEVELS:
+            axes.set_xticks(levels, [f"{level:g}" for level in levels])
     _legend(figure, styles)
     terms = " and ".join(METRICS[metric].term for metric in metrics)
     return Drawing(
@@ -190,7 +197,7 @@ def against_setting(groups: list[list[Pool]], name: str) -> Drawing:
         _log_axis(panels[0], "y", shown)
     elif min(shown, default=0) < _LOWEST_R2:
         panels[0].set_ylim(_LOWEST_R2, 1.03)
-        caption += f" A filled triangle marks a value below the axis. The lowest is {min(shown):.3g}."
+        caption += f" A filled triangle marks a value below the axis. The lowest is {number(min(shown))}."
     _legend(figure, styles)
     return Drawing(figure, caption)
 

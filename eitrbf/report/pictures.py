@@ -94,7 +94,7 @@ def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
         axes.text(column + 0.5, -0.02, label, ha="center", va="bottom", **text)
     figure.text(0.5, 1 - 0.1 / size[1], gallery.title, ha="center", va="top", fontsize=10, parse_math=False)
     bar_height = min(grid[1], 3.0) - 0.15
-    place = np.array([left + grid[0] + 0.12, bottom + (grid[1] - bar_height) / 2, 0.13, bar_height])
+    place = np.array([left + grid[0] + 0.12, bottom + grid[1] - bar_height - 0.075, 0.13, bar_height])
     clipped = np.nanmax(np.abs(np.asarray(image.norm(mosaic)) - 0.5)) > 0.501
     bar_axes = figure.add_axes(tuple(place / np.tile(size, 2)))
     bar = figure.colorbar(image, bar_axes, extend="both" if clipped else "neither")

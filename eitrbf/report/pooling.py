@@ -201,6 +201,8 @@ def labels(pools: Sequence[Pool], without: Sequence[str] = ()) -> list[str]:
     found = []
     differing = distinguishing([pool.settings for pool in pools])
     for pool, name, keys in zip(pools, method_names(pools), differing, strict=True):
+        if pool.settings.get("lam") == "auto":  # Else it would pass for the paper's λ.
+            keys = [*keys, "lam"]
         keys = [key for key in keys if key not in without]
         if pool.given_name:
             own = varying([other.settings for other in pools if other.method == pool.method])

@@ -8,7 +8,7 @@ from eitrbf.report.labels import varying
 from eitrbf.report.pooling import Estimate, Pool, grouped
 from eitrbf.report.referee import Referee, loss
 from eitrbf.report.table import Cell, Figure, Table, row_names, seed_note, time_cell
-from eitrbf.report.tables import choice_note
+from eitrbf.report.tables import choice_note, mixed_note
 
 _GREIT = ("amplitude", "position_error", "resolution", "shape_deformation", "ringing")
 _LIKENESS = ("mae", "r2", "ssim", "psnr", "correlation", "dynamic_range", "dice", "relative_error")
@@ -83,10 +83,9 @@ def _ranked(pools: list[Pool], title: str, columns: Mapping[str, list[Cell]], re
             about = [scored_on, ranks.get(pool, "")] if len(groups) > 1 else []
             rows.append([names[pool], *about, *cells[pool]])
     header = list(columns)
-    notes = [*seed_note(pools), *choice_note(pools)]
+    notes = [*seed_note(pools), *choice_note(pools), *mixed_note(pools)]
     if len(groups) > 1:
         header = ["Scored on", "Rank", *header]
-        notes.append("Only rows that were scored on the same phantoms and noise are ranked together.")
     if any(pool.is_outdated for pool in pools):
         notes.append("Rows from older code come last, unranked.")
     return Table(title, ["Method", *header], rows, notes, against=referee.against(pools))

@@ -39,8 +39,8 @@ class Referee:
                 return name
         return _USUAL_RANKING[0]
 
-    def contenders(self, pools: Sequence[Pool]) -> list[Pool]:
-        """Of pools that share their test: for each method, its best setting on `validation`.
+    def contenders(self, pools: Sequence[Pool], level: float | None = None) -> list[Pool]:
+        """Of pools that share their test: for each method, its best setting on `validation` at that noise.
 
         Without that split there is no choosing, and all of its settings stay.
         """
@@ -49,7 +49,7 @@ class Referee:
         kept = []
         for settings in grouped(current, lambda pool: pool.method):
             if all(pool.values(metric, "validation") for pool in settings):
-                settings = [min(settings, key=lambda pool: loss(pool, metric, "validation"))]
+                settings = [min(settings, key=lambda pool: loss(pool, metric, "validation", level))]
             kept += settings
         return kept
 
@@ -84,7 +84,7 @@ class Referee:
         for rivals in grouped([pool for pool in figures if not pool.is_outdated], lambda pool: pool.test):
             if len(rivals) < 2 or METRICS[metric].ideal is None or split == "train":
                 continue
-            losses = {pool: loss(pool, metric, split, level) for pool in self.contenders(rivals)}
+            losses = {pool: loss(pool, metric, split, level) for pool in self.contenders(rivals, level)}
             best = min(losses, key=losses.__getitem__)
             tests = self.differences(rivals, self.reference(rivals) or best, metric, split, level)
             for pool in rivals:

@@ -11,7 +11,7 @@ from itertools import chain, count
 
 from eitrbf.experiment.record import NO_PRESET
 from eitrbf.report import curves, rankings, tables
-from eitrbf.report.answer import answer
+from eitrbf.report.answer import answer, beside_the_paper
 from eitrbf.report.curves import Drawing
 from eitrbf.report.glossary import METRICS, data_title
 from eitrbf.report.grids import artifact, image_grids
@@ -84,7 +84,9 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
     title = data_title(main.data)
     if not title.startswith("data="):
         title = f"{title[0].upper()}{title[1:]} (data={main.data})"
-    section = Section(f"ranking_{name}", title, answer(main), tables=[main.table(with_margin=True)])
+    section = Section(
+        f"ranking_{name}", title, answer(main) + beside_the_paper(main), tables=[main.table(with_margin=True)]
+    )
     section.details += [each.table(with_margin=True) for each in others]
     referee = main.referee
     named = {pool: main.names[pool] for pool in main.shown if not pool.is_format_1}
@@ -132,18 +134,19 @@ def preset_sections(
 
 def _training(pools: list[Pool]) -> list[str]:
     """The noise that all of these were trained and tested at, if they share it."""
-    noises = {pool.settings.get("noise") for pool in pools}
-    levels = {tuple(pool.levels) for pool in pools}
-    (noise,) = noises if len(noises) == 1 else (None,)
-    if noise in (None, "auto") or len(levels) > 1 or not pools[0].levels:
+    noises = [pool.settings.get("noise") for pool in pools]
+    given = set(noises) - {None}
+    if (
+        len(given) != 1
+        or "auto" in given
+        or len({tuple(pool.levels) for pool in pools}) > 1
+        or not pools[0].levels
+    ):
         return []
-    tested = ", ".join(map(percent, pools[0].levels))
-    if not noise:
-        augmented = any(pool.settings.get("reg") == "augment" for pool in pools)
-        return [
-            f"Trained without noise{', but for rbf-augment,' if augmented else ''} and tested at {tested}."
-        ]
-    return [f"Trained at {percent(noise)} noise, and tested at {tested}."]
+    (noise,) = given
+    trained = f"at {percent(noise)} noise" if noise else "without noise"
+    but = ", unless a method adds its own," if None in noises else ""
+    return [f"Trained {trained}{but} and tested at {', '.join(map(percent, pools[0].levels))}."]
 
 
 def _quantity(pool: Pool) -> list:
@@ -178,7 +181,8 @@ def _add_tables(section: Section, pools: list[Pool], referee: Referee) -> None:
     else:
         if _compares_models(pools):
             section.tables.append(rankings.leaderboard(pools, referee))
-        section.tables.append(tables.comparison(pools, referee, main))
+        for alike in grouped(pools, lambda pool: [pool.levels, pool.settings.get("subset")]):
+            section.tables.append(tables.comparison(alike, referee, main))
     others = dict.fromkeys(split for pool in pools for split in pool.splits if split != main)
     section.details += rankings.merit_tables(pools, referee)
     section.details += [tables.comparison(pools, referee, split) for split in others]

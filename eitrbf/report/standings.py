@@ -53,11 +53,10 @@ class Standing:
 
     @cached_property
     def names(self) -> dict[Pool, str]:
-        """The method alone, unless it has several rows."""
+        """With the settings that tell it from the method's others. A user's name gets them only if it must."""
         names = {}
         for pool, name in zip(self.shown, method_names(self.shown), strict=True):
-            rows = [other.settings for other in self.shown if other.method == pool.method]
-            words = spelt_out(pool.settings, varying(rows) if len(rows) > 1 else [])
+            words = self._own_settings(pool, self.shown if pool.given_name else self.tried)
             names[pool] = " ".join([name, *(word for word in words if word not in name.split())])
         return names
 
@@ -92,16 +91,15 @@ class Standing:
     def choice_notes(self) -> list[str]:
         """Which setting stands for each method that had several."""
         chosen = []
-        for pool in self.ranked:
-            rivals = [
-                other.settings
-                for other in self.tried
-                if other.method == pool.method and not other.is_outdated
-            ]
-            rows = [other for other in self.ranked if other.method == pool.method]
-            if len(rivals) > len(rows):
-                words = " ".join(spelt_out(pool.settings, varying(rivals)))
-                chosen.append(f"{self.names[pool]} with {words} (of {len(rivals)} settings)")
+        current = [pool for pool in self.tried if not pool.is_outdated]
+        for pool, name in zip(self.ranked, method_names(self.ranked), strict=True):
+            tried, kept = (
+                sum(other.method == pool.method for other in each) for each in (current, self.ranked)
+            )
+            if tried > kept:
+                chosen.append(
+                    f"{' '.join(self._own_settings(pool, current))} for {name}, of {tried} settings"
+                )
         notes = (
             [f"Chosen by {METRICS[self.metric].term} on validation: {'; '.join(chosen)}."] if chosen else []
         )
@@ -144,6 +142,10 @@ class Standing:
         """Of simulated data, in the split that ranks."""
         return int(self.tried[0].mean("frames", self.split) or 0)
 
+    def _own_settings(self, pool: Pool, among: list[Pool]) -> list[str]:
+        settings = [other.settings for other in among if other.method == pool.method]
+        return spelt_out(pool.settings, varying(settings)) if len(settings) > 1 else []
+
     def _columns(self, name: str) -> dict[str, list[Cell]]:
         if name in TIMES:
             return {TIMES[name][0]: [time_cell(pool, name) for pool in self.shown]}
@@ -168,7 +170,10 @@ class Standing:
 
 
 def standings(pools: Sequence[Pool], referee: Referee) -> list[list[Standing]]:
-    """For each data set, a standing for each of its tests. The one that compares the most methods is first."""
+    """For each data set, a standing for each of its tests. The one that compares the most methods is first.
+
+    Simulated data sets come before measured ones, and larger comparisons before smaller ones.
+    """
     scored = [pool for pool in pools if pool.splits]
     found = []
     for of_data in grouped(scored, lambda pool: pool.settings["data"]):
@@ -181,7 +186,7 @@ def standings(pools: Sequence[Pool], referee: Referee) -> list[list[Standing]]:
         )
         differing = ["data.path" if name == "data.files" else name for name in differing]
         found.append([Standing(group, referee, differing) for group in groups])
-    return sorted(found, key=lambda each: not each[0].tried[0].levels)
+    return sorted(found, key=lambda each: (not each[0].tried[0].levels, -len(each[0].tried)))
 
 
 def _comparable(pools: list[Pool]) -> Iterator[list[Pool]]:

@@ -7,9 +7,9 @@ from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
 from eitrbf.report.glossary import METRICS
 from eitrbf.report.labels import label, varying
-from eitrbf.report.pooling import Estimate, Pool, grouped, method_names
+from eitrbf.report.pooling import Pool, grouped, method_names
 from eitrbf.report.referee import Referee
-from eitrbf.report.table import Cell, Figure, Table, annotated, cell, number, percent, row_names, seed_note
+from eitrbf.report.table import Cell, Table, annotated, cell, number, percent, row_names, seed_note
 
 _MOST_COLUMNS = 6
 
@@ -33,7 +33,13 @@ def has_rival_settings(pools: Sequence[Pool]) -> bool:
 def choice_note(pools: Sequence[Pool]) -> list[str]:
     if not has_rival_settings(pools):
         return []
-    return ["Of a method's settings, only the one that is best on validation can be the best here."]
+    return ["Of a method's settings, only the one that is best on validation can count as the best."]
+
+
+def mixed_note(pools: Sequence[Pool]) -> list[str]:
+    if len(grouped(pools, lambda pool: pool.test)) < 2:
+        return []
+    return ["Only rows that were scored on the same phantoms and noise are compared with each other."]
 
 
 def _data_note(pools: list[Pool]) -> str:
@@ -69,7 +75,9 @@ def paper_table(pools: list[Pool], metric: str, referee: Referee, *, expect_all:
     rows = [[name, *cells, *("missing" for _ in absent)] for name, cells in zip(first, by_level, strict=True)]
     title = f"{METRICS[metric].heading} on test, by test noise"
     header = ["Noise", *names, *absent]
-    table = Table(title, header, rows, [*notes, *choice_note(pools)], against=referee.against(pools))
+    table = Table(
+        title, header, rows, [*notes, *choice_note(pools), *mixed_note(pools)], against=referee.against(pools)
+    )
     return table if len(names) <= _MOST_COLUMNS else table.transposed()
 
 
@@ -106,7 +114,7 @@ def comparison(pools: list[Pool], referee: Referee, split: str = "test") -> Tabl
         columns["Constant"] = [cell(pool, pool.values(f"constant_{metric}", split)) for pool in pools]
         notes.append("Constant is the error of answering with the mean training image.")
     columns["R²"] = [cell(pool, pool.values("r2", split, pool.levels[0])) for pool in pools]
-    notes += ["R² is at the lowest noise.", *seed_note(pools), *choice_note(pools)]
+    notes += ["R² is at the lowest noise.", *seed_note(pools), *choice_note(pools), *mixed_note(pools)]
     rows = [list(row) for row in zip(row_names(pools).values(), *columns.values(), strict=True)]
     data = {pool.settings["data"] for pool in pools}
     of_data = f" of data={data.pop()}" if len(data) == 1 else ""
@@ -117,4 +125,4 @@ def comparison(pools: list[Pool], referee: Referee, split: str = "test") -> Tabl
 def _lam_cell(pool: Pool) -> Cell:
     chosen = list(pool.fact("fit/lam").values())
     lam = median(chosen) if chosen else pool.settings.get("lam")
-    return Figure(Estimate(lam), digits=2) if isinstance(lam, int | float) else ""
+    return f"{lam:.2g}" if isinstance(lam, int | float) else ""

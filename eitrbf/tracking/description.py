@@ -3,7 +3,8 @@
 from eitrbf.experiment.record import Record
 from eitrbf.report.table import number, percent
 
-_COLUMNS = {"mse": "MSE", "mse_var": "its variance", "mae": "MAE", "mae_var": "its variance", "ssim": "SSIM"}
+_SHOWN = ("mse", "mse_var", "mae", "mae_var")
+_WIDTH = 13
 _MOST_LEVELS = 30
 
 
@@ -15,9 +16,8 @@ def description(record: Record) -> str:
     rows = [row for row in record.scores if row["split"] == "test" and row["test_noise"] is not None]
     if not rows:
         return ""
-    lines = [["Test noise", *_COLUMNS.values()], ["---"] * (len(_COLUMNS) + 1)]
-    for row in rows[:_MOST_LEVELS]:
-        lines.append(
-            [percent(row["test_noise"]), *(number(row[name]) if name in row else "" for name in _COLUMNS)]
-        )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    rows = rows[:_MOST_LEVELS]
+    lines = [["Test noise", *(percent(row["test_noise"]) for row in rows)]]
+    lines += [[name, *(number(row[name]) for row in rows)] for name in _SHOWN]
+    # The UI shows few lines until asked, and sets a Markdown table's cells with no space between them.
+    return "\n".join("    " + "".join(text.ljust(_WIDTH) for text in line).rstrip() for line in lines)

@@ -12,8 +12,8 @@ from eitrbf.tracking.writing import BY_NOISE
 
 ALL_RUNS = "eitrbf"  # The key of the saved view that holds them all.
 _VIEW_TAG = "mlflow.sharedViewState."
-# Widths in pixels. Those that most runs differ in come first, and all of the first line fit a laptop's screen.
-_NAME_WIDTH = 400
+# Widths in pixels. The name, the main score and the first parameters fit a laptop's screen.
+_NAME_WIDTH = 460
 _METRICS = {"test/mse": 115, "all/dice": 100, "total/score": 115}
 _PARAMETERS = {"reg": 95, "k": 70, "lam": 80, "seed": 70}
 _LATER_METRICS = {"validation/mse": 140, "test/ssim": 110, "triple/mse": 115, "time/fit": 100}
@@ -56,7 +56,7 @@ def save_views(store: Store) -> Views:
 
 def _columns(logged: set[str]) -> dict[str, Any]:
     selected = []
-    widths = {"tags.`mlflow.runName`": _NAME_WIDTH}
+    widths = {"attributes.`Run Name`": _NAME_WIDTH}
     for metrics, parameters in ((_METRICS, _PARAMETERS), (_LATER_METRICS, _LATER_PARAMETERS)):
         for name, width in metrics.items():
             if name in logged:

@@ -109,7 +109,9 @@ def _metrics(record: Record) -> list[Metric]:
                 headline[f"{split}/{name}"].append(value)
             if level is not None:
                 points.append((f"{split}{BY_NOISE}/{name}", value, round(1000 * level)))
-    points += [(name, fmean(values), 0) for name, values in headline.items()]
+    # A run's page lists them in this order.
+    first = sorted(headline, key=lambda name: not name.startswith("test/"))
+    points = [(name, fmean(headline[name]), 0) for name in first] + points
     now = int(1000 * time.time())
     return [Metric(_safe(name), float(value), now, step) for name, value, step in points]
 
