@@ -1,26 +1,39 @@
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 # Before NumPy loads: test processes share the cores, and BLAS threads that wait for each other crawl.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import settings
 from scipy.io import savemat
 
 from benchmarks.ktc2023 import write_holdout
-from eitrbf import ForwardModel, Protocol, ring_with_electrodes, simulate
+from eitrbf import ForwardModel, Protocol, load_results, ring_with_electrodes, simulate
 from eitrbf.cli.config import Composer, build_model
 from eitrbf.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+def pytest_runtest_setup(item):
+    """With EITRBF_TEST_EXTRAS, as in `.ci/run`, what a test lacks is a failure and no reason to skip."""
+    lacking = {
+        "torch": not find_spec("torch"),
+        "browser": not shutil.which("chromium"),
+        "latex": not shutil.which("pdflatex"),
+    }
+    for marker, is_lacking in lacking.items():
+        if is_lacking and item.get_closest_marker(marker):
+            (pytest.fail if os.environ.get("EITRBF_TEST_EXTRAS") else pytest.skip)(f"there is no {marker}")
 
 
 @pytest.fixture(scope="session")
@@ -77,13 +90,7 @@ class Shell:
         )
 
     def results(self, runs_dir="runs"):
-        """What results.csv would hold, without waiting for figures."""
-        import io
-
-        from eitrbf.report.results import results_csv
-        from eitrbf.tracking.reading import read_records
-
-        return pd.read_csv(io.StringIO(results_csv(read_records(self.store(runs_dir)))))
+        return load_results(runs_dir)
 
     def store(self, runs_dir="runs"):
         from eitrbf.tracking.store import open_store

@@ -40,10 +40,10 @@ def exported(out, *folders):
 @pytest.mark.parametrize(
     ("folder", "picture"),
     [
-        ("format1", "custom_images.png"),
+        ("format1", "ranking_smoke_images.png"),
         ("format1/kit4", "custom_cases_format.png"),
         ("format1/ktc2023", "custom_level7_format.png"),
-        ("format2/kit4", "custom_images_kit4.png"),
+        ("format2/kit4", "ranking_kit4_images.png"),
     ],
 )
 def test_a_stored_run_exports(folder, picture, tmp_path):

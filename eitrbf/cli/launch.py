@@ -41,7 +41,9 @@ def launch(sweep: Sweep, composer: Composer, master: DictConfig) -> list[Record]
     if not waiting:
         return records
 
-    requests = [_with_files(sweep.entries[number], records[number], composer) for number in waiting]
+    requests = [
+        _with_files(sweep.entries[number], records[number], swept[number], composer) for number in waiting
+    ]
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(composer.loader, Callbacks(master)),
         task_function=Worker(requests, composer.import_folders, os.getpid()),
@@ -74,7 +76,7 @@ def _request(entry: Entry, swept: list[str]) -> Record:
     )
 
 
-def _with_files(entry: Entry, record: Record, composer: Composer) -> Request:
+def _with_files(entry: Entry, record: Record, swept: list[str], composer: Composer) -> Request:
     """With what it takes to make this one run again. source/ serves as its --config-dir."""
     code = code_behind(modules_of(targets_of(entry.job.model)))
     sources = code.files | composer.own_files(entry.overrides)
@@ -82,4 +84,7 @@ def _with_files(entry: Entry, record: Record, composer: Composer) -> Request:
     libraries = {*code.libraries, *(f"{name}=={number}" for name, number in library_versions().items())}
     files["requirements.txt"] = "".join(f"{line}\n" for line in sorted(libraries)).encode()
     files["command.txt"] = f"{entry.command}\n".encode(errors="replace")
-    return Request(entry.job.key, record, files)
+    title = record.name
+    if record.given_name:  # A whole sweep may have that name.
+        title += f" ({run_name(record.settings, swept)})"
+    return Request(entry.job.key, title, record, files)

@@ -32,6 +32,7 @@ from eitrbf.tracking.writing import finish_run, relabel, start_run
 @dataclass(frozen=True)
 class Request:
     key: str
+    title: str  # In the line that says it is done.
     record: Record  # With no results yet.
     files: dict[str, bytes]  # What the run is to keep of the user's code and settings.
 
@@ -63,7 +64,7 @@ class Worker:
         seconds = time.time() - request.requested / 1000
         outcome = f"FAILED: {record.error}" if record.error else f"{seconds:.1f} s, run {record.run_id}"
         place = f"{hydra.job.num + 1}/{len(self.requests)}"
-        print(f"[{place}] {record.name}: {outcome}", file=sys.stderr, flush=True)
+        print(f"[{place}] {asked.title}: {outcome}", file=sys.stderr, flush=True)
         return record
 
 

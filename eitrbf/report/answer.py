@@ -27,11 +27,17 @@ def answer(standing: Standing) -> list[str]:
     sentences = [f"On {standing.place}, {names[best]} ranks first of {count} methods, with {value}."]
     sentences.append(f"That is {_margin(standing, best, rivals[0])}.")
     reference = standing.referee.reference(ranked)
-    if reference and reference not in (best, rivals[0]):
-        place = ranked.index(reference) + 1
+    if reference is None or reference is best:
+        return sentences
+    place = ranked.index(reference)
+    margins = [] if reference is rivals[0] else [_margin(standing, reference, best)]
+    behind = [pool for pool in ranked[place:] if pool.method != reference.method]
+    if behind:
+        margins.append(_margin(standing, reference, behind[0]))
+    if margins:
+        own = f"{metric.term} of {_value(standing, reference)}"
         sentences.append(
-            f"{names[reference]} is in place {place}, and its {metric.term} of {_value(standing, reference)} is "
-            f"{_margin(standing, reference, best)}."
+            f"{names[reference]} is in place {place + 1}, and its {own} is {', and '.join(margins)}."
         )
     return sentences
 

@@ -58,10 +58,10 @@ def image_grids(named: Mapping[Pool, str], split: str, referee: Referee) -> dict
         ]
         for pool, each in shown.items()
     }
-    caption = f"{which} of {data_title(first.settings['data'])}"
+    caption = f"On {data_title(first.settings['data'])}: {which}"
     if first.levels:
         caption += f", from {split} at {percent(level)} noise"
-    caption += f" and seed {seed}." if first.levels else f", at seed {seed}."
+    caption += f" (seed {seed})."
     if len(shown) < len(finished):
         caption += f" {len(shown)} of {len(finished)} settings are shown."
     pages = examples.picked(places).pages(split, rows, "", [str(place + 1) for place in places])
@@ -97,7 +97,7 @@ def _places(
     kind = "cases" if examples.cases else "phantoms"
     names = examples.cases or [str(place + 1) for place in range(kept)]
     if split == "test" and (places := [names.index(name) for name in choices.phantoms if name in names]):
-        return places, f"Chosen {kind}"
+        return places, f"chosen {kind}"
     if split == "test" and choices.worst:
         pools = list(runs)
         metric = referee.ranking_metric(pools)
@@ -107,10 +107,10 @@ def _places(
             losses = np.array([METRICS[metric].loss(value) for value in values[:kept]])
             worst = np.argsort(-losses, kind="stable")[: min(choices.worst, np.isfinite(losses).sum())]
             among = f" among the first {kept}" if kept < len(values) else ""
-            return worst.tolist(), f"The worst {kind} for {named[judged]} by {METRICS[metric].term}{among}"
+            return worst.tolist(), f"the worst {kind} for {named[judged]} by {METRICS[metric].term}{among}"
     if examples.cases:
-        return list(range(kept)), "The cases"
-    return list(range(min(kept, SHOWN))), "The first phantoms"
+        return list(range(kept)), "the cases"
+    return list(range(min(kept, SHOWN))), "the first phantoms"
 
 
 def check_picks(pools: list[Pool], referee: Referee) -> None:

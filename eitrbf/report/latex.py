@@ -10,7 +10,9 @@ from eitrbf.report.table import Cell, Table
 
 # Widths are in em of \footnotesize. A column of LaTeX's own two-column article has 27, and one of IEEE's 29.
 _COLUMN = 26.5
-_GAP = 0.6  # Between two columns of a table.
+_GAP = 0.6  # The least between two columns of a table.
+_WIDEST_GAP = 1.4
+_INDENT = 0.5  # Of the further lines of a name.
 _WIDEST_TEXT = 10.0  # Longer names wrap.
 _BOLD = 1.15  # Times wider.
 _LINES_PER_FLOAT = 44
@@ -85,10 +87,11 @@ def _power(mantissa: str, exponent: str | None) -> str:
 
 def latex(table: Table) -> str:
     """Columns that do not fit go to a further block below, and blocks that do not fit to a further float."""
-    first, *others = (_column(name, cells) for name, *cells in zip(table.header, *table.rows, strict=True))
+    columns = [_column(name, cells) for name, *cells in zip(table.header, *table.rows, strict=True)]
+    leading = columns[: table.naming_columns]
     floats: list[list[list[str]]] = [[]]
-    for columns in _side_by_side(others, _COLUMN - first.width):
-        for block in _blocks([first, *columns]):
+    for group in _side_by_side(columns[len(leading) :], _COLUMN - sum(each.width for each in leading)):
+        for block in _blocks([*leading, *group]):
             if floats[-1] and sum(map(len, floats[-1])) + len(block) > _LINES_PER_FLOAT:
                 floats.append([])
             floats[-1].append(block)
@@ -100,7 +103,7 @@ def latex(table: Table) -> str:
         parts = [
             r"\begin{table}[htbp]",
             caption + r"\smallskip",
-            rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_GAP / 2}em}}\renewcommand{{\arraystretch}}{{1.1}}",
+            r"\centering\footnotesize\renewcommand{\arraystretch}{1.1}",
             *("\n".join(block) + r"\par\smallskip" for block in blocks),
         ]
         if number == len(floats) - 1:
@@ -143,7 +146,8 @@ def _column(heading: Cell, cells: list[Cell]) -> _Column:
     for cell in cells:
         if isinstance(cell, str):
             lines = _wrapped(cell, _WIDEST_TEXT)
-            body.append(list(map(tex, lines)))
+            body.append([tex(lines[0]), *(rf"\hspace{{{_INDENT}em}}{tex(line)}" for line in lines[1:])])
+            widths += [_INDENT + _width(line) for line in lines[1:]]
         else:
             lines = list(filter(None, [cell.deviation, cell.interval]))
             value = cell.value.replace("-", "−", 1) if cell.value.startswith("-") else cell.value
@@ -171,8 +175,9 @@ def _side_by_side(columns: list[_Column], room: float) -> list[list[_Column]]:
         return groups
 
     groups = filled(room)
-    while room > 1 and len(narrower := filled(room := room - 1)) == len(groups):
-        groups = narrower
+    for width in range(int(room), 0, -1):
+        if len(filled(width)) == len(groups):
+            groups = filled(width)
     return groups
 
 
@@ -187,5 +192,8 @@ def _blocks(columns: list[_Column]) -> list[list[str]]:
         if bodies[-1] and len(head) + len(bodies[-1]) + len(lines) > _LINES_PER_FLOAT:
             bodies.append([])
         bodies[-1] += lines
-    start = rf"\begin{{tabular}}{{{''.join(column.align for column in columns)}}}\hline"
+    spare = max(0, _COLUMN - sum(column.width for column in columns))
+    gap = min(_GAP + spare / len(columns), _WIDEST_GAP)
+    start = rf"\setlength{{\tabcolsep}}{{{gap / 2:.2f}em}}"
+    start += rf"\begin{{tabular}}{{{''.join(column.align for column in columns)}}}\hline"
     return [[start, *head[:-1], head[-1] + r" \hline", *body, r"\hline\end{tabular}"] for body in bodies]

@@ -88,4 +88,7 @@ def _ranked(pools: list[Pool], title: str, columns: Mapping[str, list[Cell]], re
         header = ["Scored on", "Rank", *header]
     if any(pool.is_outdated for pool in pools):
         notes.append("Rows from older code come last, unranked.")
-    return Table(title, ["Method", *header], rows, notes, against=referee.against(pools))
+    naming = 2 if len(groups) > 1 else 1
+    return Table(
+        title, ["Method", *header], rows, notes, against=referee.against(pools), naming_columns=naming
+    )

@@ -13,7 +13,7 @@ from eitrbf.experiment import phantom_scores
 from eitrbf.report.choices import Choices
 from eitrbf.report.glossary import METRICS
 from eitrbf.report.paired import LEAST_SEEDS, Difference, corrected, t_test, weakest
-from eitrbf.report.pooling import Pool, grouped
+from eitrbf.report.pooling import Pool, grouped, method_names
 from eitrbf.report.table import Cell, Figure, cell
 
 Fetch = Callable[[str, str], bytes]  # A run's ID and an artifact's name -> its content, or OSError.
@@ -68,9 +68,10 @@ class Referee:
     def against(self, pools: Sequence[Pool]) -> str | None:
         """What a table of these pools says that they are tested against, if the user chose that."""
         found = [self.reference(rivals) for rivals in grouped(pools, lambda pool: pool.test)]
-        if not any(found):
+        names = " or ".join(dict.fromkeys(method_names([pool for pool in found if pool])))
+        if not names:
             return None
-        return self.choices.against if all(found) else f"{self.choices.against}, or else from the best"
+        return names if all(found) else f"{names}, or else from the best"
 
     def column(
         self, pools: Sequence[Pool], metric: str, split: str, level: float | None = None, spread: bool = False
@@ -132,7 +133,7 @@ class Referee:
     def _read_file(self, run_id: str) -> Mapping[str, np.ndarray]:
         try:
             return phantom_scores.from_bytes(self.fetch(run_id, phantom_scores.FILE))
-        except (OSError, EOFError, ValueError, BadZipFile):  # Runs from before 0.3.0 have none.
+        except (OSError, EOFError, ValueError, BadZipFile):  # Runs of earlier releases have none.
             return {}
 
     def _read_array(self, run_id: str, name: str) -> np.ndarray | None:

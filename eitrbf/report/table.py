@@ -67,6 +67,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     name: str = "table"  # Of its file, and in its LaTeX label.
     against: str | None = None  # The method that its figures are tested against, where it has that one.
+    naming_columns: int = 1  # So many tell what a row is, and are repeated where a wide table is cut.
 
     @property
     def legend(self) -> list[str]:

@@ -10,7 +10,8 @@ from eitrbf import load_model
 from eitrbf.defaults import CONF
 from eitrbf.tracking.reading import search
 
-MODELS = {path.stem for path in CONF.glob("model/*.yaml")} | {"mine"}
+# The U-Nets need an extra, and meet each kind of data in tests/models/test_unets.py.
+MODELS = {path.stem for path in CONF.glob("model/*.yaml")} - {"unet", "fc_unet"} | {"mine"}
 QUICK = ["model.epochs=10", "model.hidden=[32]", "reg=none,tikhonov,lasso,enet", "k=12"]
 SMALL = ["data.train=160", "data.image_rings=5"]
 # The headline's split and metric, and the models that must be refused.

@@ -30,16 +30,16 @@ def test_the_main_sweep_is_logged_exported_and_not_repeated(eitrbf, smoke):
 
     eitrbf("export", "--out", "out")
     results = pd.read_csv("out/results.csv")
-    assert len(results) == 4 * 3 * 6
+    assert len(results) == 4 * 4 * 6
     assert results.query("reg != 'none'").lam_auto.all()
     (row,) = results.query("reg == 'tikhonov' and split == 'test' and test_noise == 0.04").itertuples()
     images = load_model(row.run_id).predict(smoke.frames("test", 0.04))
     assert np.mean((images - smoke.splits["test"].images) ** 2) == pytest.approx(row.mse)
-    assert pd.read_csv("out/table1.csv")["Tikhonov"][2] == pytest.approx(row.mse)
+    assert pd.read_csv("out/table1.csv")["rbf-tikhonov"][2] == pytest.approx(row.mse)
 
     client = eitrbf.store().client
     logged = client.get_run(row.run_id)
-    assert logged.info.run_name == "tikhonov data=smoke k=50 lam=auto"
+    assert logged.info.run_name == "rbf-tikhonov data=smoke k=50 lam=auto"
     assert (logged.data.params["k"], logged.data.tags["version.numpy"]) == ("50", np.__version__)
     curve = client.get_metric_history(row.run_id, "test by noise in permille/mse")
     assert {point.step: point.value for point in curve}[40] == pytest.approx(row.mse)

@@ -2,10 +2,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import pearsonr
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 
-from eitrbf import InputError, evaluate, ring_mesh
+from eitrbf import InputError, evaluate, ring_mesh, simulate, to_pixels
+from eitrbf.metrics.errors import agreement
 from eitrbf.metrics.merit import dice, greit_figures, relative_error, signed_quarter_set
 
 MESH = ring_mesh(90)
@@ -33,6 +36,51 @@ def test_scores_match_scikit_learn(smoke, monkeypatch):
         "constant_mse": ((truths - smoke.splits["train"].images.mean(axis=0)) ** 2).mean(),
     }
     assert {name: row[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("data", [["data=smoke"], ["data=thorax", "normalize=false"], ["data=tank"]])
+def test_each_phantoms_scores_match_scikit_image_and_scipy(data, monkeypatch):
+    monkeypatch.setattr("eitrbf.datasets.dataset.BLOCK", 7)
+    dataset = simulate(*data, "data.train=100", "data.test=16", "test_noise=[0.01,0.03]")
+    model = Ridge(1e-4)
+    result = evaluate(model, dataset, subset=16)
+    mesh = dataset.geometry.image_mesh
+    inside = to_pixels(np.ones(len(mesh.triangles)), mesh) > 0
+    expected = {name: [] for name in ("mse", "ssim", "psnr", "correlation", "dynamic_range")}
+    truths = dataset.splits["test"].images.astype(float)
+    for image, truth in zip(model.predict(dataset.frames("test", 0.03)), truths, strict=True):
+        pixels = to_pixels([image, truth], mesh, outside=None)
+        wang = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": np.ptp(truth)}
+        expected["ssim"].append(structural_similarity(*pixels, full=True, **wang)[1][inside].mean())
+        expected["psnr"].append(peak_signal_noise_ratio(truth, image, data_range=np.ptp(truth)))
+        expected["correlation"].append(pearsonr(truth, image).statistic)
+        expected["dynamic_range"].append((image.max() - image.min()) / (truth.max() - truth.min()))
+        expected["mse"].append(mean_squared_error(truth, image))
+    (row,) = [row for row in result.scores if (row["split"], row["test_noise"]) == ("test", 0.03)]
+    for name, values in expected.items():
+        np.testing.assert_allclose(
+            result.by_phantom["test"][name][1], values, rtol=1e-4, atol=1e-4 * (name == "ssim")
+        )
+        assert row[name] == pytest.approx(np.mean(values), rel=1e-3)
+
+
+def test_exact_and_uniform_images_have_finite_scores():
+    truths = np.array([[0.0, 1, 2], [0, 1, 2], [1, 1, 1]])
+    images = np.array([[0.0, 1, 2], [0.1, 0.1, 0.1], [0, 1, 2]])
+    found = agreement(images, truths, ((images - truths) ** 2).mean(axis=1))
+    assert found["psnr"][0] == 100
+    np.testing.assert_allclose(found["correlation"], [1, 0, np.nan])
+    np.testing.assert_allclose(found["dynamic_range"], [1, 0, np.nan])
+
+
+@pytest.mark.parametrize("data", ["data=smoke", "data=tank"])
+def test_validation_shares_no_phantom_with_another_split(data):
+    splits = simulate(data, "data.train=100", "data.test=40").splits
+    validation, *others = (
+        {row.tobytes() for row in splits[name].phantoms} for name in ("validation", "train", "test")
+    )
+    assert len(validation) == 20
+    assert not validation & set.union(*others)
 
 
 @pytest.mark.parametrize(("answer", "cause"), [(np.zeros(3), "shape"), (np.full((400, 576), np.nan), "NaN")])

@@ -1,6 +1,5 @@
 import csv
 import io
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -12,16 +11,26 @@ from scipy import stats
 from eitrbf import RBFRegressor
 from eitrbf.experiment.record import Record
 from eitrbf.report import formats
-from eitrbf.report.claims import verdicts
+from eitrbf.report.choices import Choices
+from eitrbf.report.claims import tally, verdicts
 from eitrbf.report.evidence import Evidence
 from eitrbf.report.export import write_report
+from eitrbf.report.latex import latex
 from eitrbf.report.pooling import estimate, labels, pool_runs
 from eitrbf.report.rankings import leaderboard
+from eitrbf.report.referee import Referee
 from eitrbf.report.table import Table
 from eitrbf.report.tables import paper_table
 
 LEVELS = [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
 HOSTILE = "=1+1 <script>alert(1)</script> $x^2$ \\input{x} 50% a_b & c|d #é 日本"
+
+
+def lost(run_id, name):
+    raise FileNotFoundError
+
+
+REFEREE = Referee(lost, Choices())
 
 
 def run(mse=1e-4, slope=0.0, seed=0, levels=LEVELS, r2=(0.9, 0.8), extra=None, **choices):
@@ -45,17 +54,17 @@ def test_seeds_pool_into_students_interval():
     (pool,) = pool_runs(run(mse, seed=seed) for seed, mse in enumerate(values))
     found = estimate(pool.values("mse", level=0.0))
     assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
-    figure = paper_table([pool], "mse").rows[0][1]
-    assert (figure.text, figure.interval) == ("2.88 ± 0.500", "[0.246, 5.50]")
+    figure = paper_table([pool], "mse", REFEREE).rows[0][1]
+    assert (figure.text, figure.interval) == ("2.88 ± 0.500", "[±2.63]")
 
 
 def test_other_settings_are_never_pooled_and_are_named():
     pools = pool_runs([run(), run(b=2, lam=1e-7), run(extra={"data.train": 100}), run(extra={"subset": 5})])
     assert sorted(labels(pools)) == [
-        "tikhonov b=1 data.train=100",
-        "tikhonov b=1 data.train=8000",
-        "tikhonov b=1 data.train=8000 subset=5",
-        "tikhonov b=2 data.train=8000",
+        "rbf-tikhonov b=1 data.train=100",
+        "rbf-tikhonov b=1 data.train=8000",
+        "rbf-tikhonov b=1 data.train=8000 subset=5",
+        "rbf-tikhonov b=2 data.train=8000",
     ]
 
 
@@ -68,8 +77,8 @@ def test_only_the_newest_code_and_repeat_count():
 def test_missing_failed_and_unconverged_cells_say_so():
     failed = replace(run(reg="lasso"), scores=[], error="boom")
     pools = pool_runs([run(reg="none", levels=[0.0]), replace(run(), converged=False), failed])
-    table = paper_table(pools, "mse", expect_all=True)
-    assert table.header[1:4] == ["No regularisation", "Tikhonov (not converged)", "Lasso"]
+    table = paper_table(pools, "mse", REFEREE, expect_all=True)
+    assert table.header[1:4] == ["rbf-none", "rbf-tikhonov (not converged)", "rbf-lasso"]
     assert [cell if isinstance(cell, str) else "" for cell in table.rows[1]] == [
         "2%",
         "missing",
@@ -84,9 +93,10 @@ def test_only_rows_with_the_same_phantoms_are_ranked_together():
     few = {"subset": 40}
     records = [run(453e-6, reg="augment"), run(9e-4, reg="lasso"), run(446e-6, extra=few | {"model": "tv"})]
     records += [run(412e-6, reg="augment", extra=few), run(1e-6, reg="none", seed=1)]
-    rows = {(row[0], row[1]): row[2] for row in leaderboard(pool_runs(records)).rows}
+    rows = {(row[0], row[1]): row[2] for row in leaderboard(pool_runs(records), REFEREE).rows}
     assert {
-        (name.split()[0], test.removeprefix("data=paper ")): rank for (name, test), rank in rows.items()
+        (name.split()[0].removeprefix("rbf-"), test.removeprefix("data=paper ")): rank
+        for (name, test), rank in rows.items()
     } == {
         ("augment", "seed=[0]"): "1",
         ("lasso", "seed=[0]"): "2",
@@ -97,16 +107,15 @@ def test_only_rows_with_the_same_phantoms_are_ranked_together():
 
 
 def test_a_leaderboard_has_one_unit():
-    table = leaderboard(pool_runs([run(2e-4), run(3.0, extra={"normalize": False})]))
+    table = leaderboard(pool_runs([run(2e-4), run(3.0, extra={"normalize": False})]), REFEREE)
     assert sorted(row[3].estimate.mean for row in table.rows) == pytest.approx([2e-4, 3.0])
-    assert "millionths" not in str(table.notes)
 
 
 def test_rows_from_older_code_are_marked_and_not_ranked():
     buggy = replace(run(1e-6, k=5, extra={"model": "mine"}), code="old")
     records = [buggy, replace(run(2e-4, k=6, extra={"model": "mine"}), requested=1), run(1e-4)]
-    names = [row[0] for row in leaderboard(pool_runs(records)).rows]
-    assert names == ["tikhonov k=1000", "mine k=6", "mine k=5 (older code)"]
+    names = [row[0] for row in leaderboard(pool_runs(records), REFEREE).rows]
+    assert names == ["rbf-tikhonov k=1000", "mine k=6", "mine k=5 (older code)"]
 
 
 def verdict_on(statement, records):
@@ -123,6 +132,9 @@ def test_verdicts_follow_the_numbers():
     cases = [five(5e-5), five(2e-4), five(9.8e-5), five(5e-5) + five(1e-4, seed=1), five(5e-5)[1:]]
     found = [verdict_on("augmented", records).verdict for records in cases]
     assert found == ["reproduced", "not reproduced", "unclear", "unclear", "unclear"]
+    assert tally(verdicts(Evidence(pool_runs(cases[0])))) == (
+        "The paper's 8 claims: 1 reproduced, 1 not reproduced, 6 without the runs to judge."
+    )
     for scores, expected in [((0.5, 0.8, 0.6), "reproduced"), ((0.5, 0.7, 0.8), "not reproduced")]:
         curve = [run(reg="none", k=k, r2=(0.9, r2)) for k, r2 in zip((50, 300, 2000), scores, strict=True)]
         assert verdict_on("picks", curve).verdict == expected
@@ -161,7 +173,7 @@ def test_robustness_by_being_constant_is_called_so():
     found = verdict_on("robust", records)
     remarks = [finding.text for finding in found.findings if "near that predictor" in finding.text]
     assert found.verdict == "reproduced"
-    assert [remark.split()[0] for remark in remarks] == ["Lasso"]
+    assert [remark.split()[0] for remark in remarks] == ["rbf-lasso"]
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")))
@@ -172,20 +184,27 @@ def test_any_text_stays_in_its_cell(text):
     assert following == "next"
     assert not cell.lstrip().startswith(("=", "+", "-", "@"))
     assert formats.markdown(table).replace("\\\\", "").replace("\\|", "").count("|") == 9
-    assert formats.latex(table).replace(r"\&", "").count("&") == 2
+    lines = [line for line in latex(table).splitlines() if line.startswith("{")]
+    assert {line.replace(r"\&", "").count("&") for line in lines} == {1}
 
 
 @pytest.fixture(scope="module")
 def hostile_report(tmp_path_factory):
-    def lost(run_id, name):
-        raise FileNotFoundError
-
     out = tmp_path_factory.mktemp("report")
     records = [run(k=k, seed=seed, extra={"model": HOSTILE}) for k in range(1, 41) for seed in (0, 1)] + [
         run()
     ]
     write_report(
-        [replace(each, name=HOSTILE, tags={"note": HOSTILE}, presets={HOSTILE: HOSTILE}) for each in records],
+        [
+            replace(
+                each,
+                name=HOSTILE,
+                given_name=HOSTILE * (each.settings["k"] % 2),
+                tags={"note": HOSTILE},
+                presets={HOSTILE: HOSTILE},
+            )
+            for each in records
+        ],
         lost,
         out,
     )
@@ -201,10 +220,16 @@ def test_users_text_stays_text_in_html_and_csv(hostile_report):
     assert row["name"] == row["model"] == row["tags.note"] == f"'{HOSTILE}"
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles(hostile_report):
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
-    done = subprocess.run(
-        command, cwd=hostile_report, capture_output=True, text=True, errors="replace", check=False
-    )
-    assert done.returncode == 0, done.stdout
+@pytest.mark.latex
+def test_the_latex_compiles_and_fits_a_column(hostile_report):
+    document = r"\documentclass[twocolumn]{article}\usepackage{graphicx}\begin{document}\input{section}\end{document}"
+    (hostile_report / "main.tex").write_text(document)
+    for file in ("tables.tex", "main.tex"):
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", file]
+        done = subprocess.run(
+            command, cwd=hostile_report, capture_output=True, text=True, errors="replace", check=False
+        )
+        assert done.returncode == 0, done.stdout
+        assert "too large" not in done.stdout
+        assert "Overfull" not in done.stdout or file == "main.tex"
+    assert not any("tiny" in path.read_text() for path in hostile_report.glob("*.tex"))

@@ -48,7 +48,7 @@ class _Trained(RegressorMixin, BaseEstimator):
         torch.manual_seed(self.random_state)
         epochs = task.epochs(Y, rng)
         frames, images = next(epochs)
-        centre, matrix = self._input_map(frames[:_SAMPLE], task)
+        centre, matrix = self.input_map(frames[:_SAMPLE], task)
         to_mesh = pixel_matrix(task.geometry.image_mesh, SIDE * SUBPIXELS).tocoo()
         scale = float(np.sqrt(images.var(axis=0).mean())) or 1.0
         fixed = {"centre": centre, "matrix": matrix, "mean": images.mean(axis=0), "scale": np.array(scale)}
@@ -94,13 +94,14 @@ class _Trained(RegressorMixin, BaseEstimator):
         return model
 
     def _network(self, fixed: dict[str, np.ndarray]) -> Network:
-        return Network(self._layers(fixed["matrix"].shape[1]), fixed).to(_device())
+        return Network(self.layers(fixed["matrix"].shape[1]), fixed).to(_device())
 
-    def _input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
         """The centre (M,) and the matrix (M, inputs) that give the layers inputs of about unit size."""
         raise NotImplementedError
 
-    def _layers(self, inputs: int) -> nn.Module:
+    def layers(self, inputs: int) -> nn.Module:
+        """From those inputs to (SIDE × SUBPIXELS)² pixels."""
         raise NotImplementedError
 
 
@@ -112,7 +113,7 @@ class UNet(_Trained):
     needs_simulator = True
     uses_physics = True
 
-    def _input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
         matrices = []
         for weight in self.weights:
             inverse = linear_inverse(task, weight)
@@ -120,7 +121,7 @@ class UNet(_Trained):
             matrices.append(in_pixels.reshape(len(in_pixels), -1) / inverse.predict(frames).std())
         return inverse.reference, np.hstack(matrices)
 
-    def _layers(self, inputs: int) -> nn.Module:
+    def layers(self, inputs: int) -> nn.Module:
         return UNetLayers(len(self.weights), self.channels)
 
 
@@ -130,13 +131,13 @@ class FCUNet(_Trained):
 
     components: Count
 
-    def _input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def input_map(self, frames: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
         analysis = PCA(min(self.components, *frames.shape), svd_solver="full").fit(frames)
         variances = analysis.explained_variance_
         matrix = analysis.components_.T / np.maximum(variances, 1e-8 * variances[0]) ** (_WHITENING / 2)
         return analysis.mean_, matrix / ((frames - analysis.mean_) @ matrix).std()
 
-    def _layers(self, inputs: int) -> nn.Module:
+    def layers(self, inputs: int) -> nn.Module:
         return nn.Sequential(
             nn.Linear(inputs, _LEARNT_IMAGES * SIDE**2), UNetLayers(_LEARNT_IMAGES, self.channels)
         )
