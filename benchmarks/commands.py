@@ -12,6 +12,7 @@ import pandas as pd
 from benchmarks.forward import pyeit_seconds_per_phantom
 from benchmarks.timing import Line, best, command
 from eitrbf import RBFRegressor, evaluate, simulate
+from eitrbf.experiment import phantom_scores
 from eitrbf.experiment.examples import Examples
 from eitrbf.report.pictures import gallery_image
 from eitrbf.tracking.reading import read_artifact, read_records
@@ -77,7 +78,10 @@ def many_runs() -> Iterator[Line]:
         # Copies under other settings fill the store ten times faster than real runs would.
         store = open_store(folder / "runs", create=True)
         for record in read_records(store):
-            files = {Examples.FILE: read_artifact(store, record.run_id, Examples.FILE)}
+            files = {
+                name: read_artifact(store, record.run_id, name)
+                for name in (Examples.FILE, phantom_scores.FILE)
+            }
             for copy in range(1, 100):
                 settings = record.settings | {"lam": record.settings["lam"] + 4 * copy}
                 started = start_run(store, f"{record.run_id}-{copy}", replace(record, settings=settings))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Before NumPy loads: test processes share the cores, and BLAS threads that wait for each other crawl.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 import pytest

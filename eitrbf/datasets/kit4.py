@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from eitrbf.errors import InputError
 from eitrbf.instruments.response import Response
 from eitrbf.instruments.tank import carried_over, tank_instrument
 from eitrbf.metrics.quality import Figures
-from eitrbf.metrics.tally import Row, Scores
+from eitrbf.metrics.tally import Scores
 from eitrbf.metrics.targets import sightings, target_image, target_scores
 from eitrbf.phantoms.contrast import conductivity
 from eitrbf.readers.change import Change, compare
@@ -105,13 +106,19 @@ def _judge(archive: _Archive, truths: np.ndarray, images: np.ndarray) -> Scores:
     mesh = archive.tank.geometry.image_mesh
     conductivities = conductivity(images)
     misfits = Figures.of(archive.change, images, Response(archive.tank.geometry.simulator, mesh)).misfit
-    rows: list[Row] = []
-    everything = []
-    for (name, targets), image, misfit in zip(archive.targets.items(), conductivities, misfits, strict=True):
-        seen = sightings(image, mesh, targets) if targets else []
-        everything += seen
-        rows.append({"split": f"case_{name}", "test_noise": None, **target_scores(seen), "misfit": misfit})
-    metrics = dict.fromkeys(name for row in rows for name in row if name not in ("split", "test_noise"))
-    by_case = {name: np.array([[row.get(name, np.nan) for row in rows]]) for name in metrics}
-    rows.append({"split": "all", "test_noise": None, **target_scores(everything), "misfit": misfits.mean()})
+    seen = [
+        sightings(image, mesh, targets) if targets else []
+        for image, targets in zip(conductivities, archive.targets.values(), strict=True)
+    ]
+    scores = [target_scores(each) | {"misfit": misfit} for each, misfit in zip(seen, misfits, strict=True)]
+    overall = target_scores(list(chain(*seen))) | {"misfit": misfits.mean()}
+    splits = [*(f"case_{name}" for name in archive.targets), "all"]
+    rows = [
+        {"split": split, "test_noise": None, **each}
+        for split, each in zip(splits, [*scores, overall], strict=True)
+    ]
+    by_case = {name: np.array([[each.get(name, np.nan) for each in scores]]) for name in overall}
+    for name in overall.keys() - {"misfit"}:
+        objects = np.array([[sum(name in target_scores([one]) for one in each) for each in seen]])
+        by_case[f"{name}_weight"] = objects / objects[objects > 0].mean()
     return Scores(rows, by_case, images[None], truths if truths.size else None)

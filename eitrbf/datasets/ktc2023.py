@@ -161,12 +161,15 @@ def _judge(cases: list[_Case], mesh: Mesh, images: np.ndarray) -> Scores:
         return Scores([], {}, _drawn(classes)[None], None, table, saved)
     for row, truth, each in zip(table, truths, classes, strict=True):
         row["score"] = ktc_score(truth, each)
-    by_level = _TARGETS_PER_LEVEL * pd.DataFrame(table).groupby("level")["score"].mean()
+    frame = pd.DataFrame(table)
+    by_level = _TARGETS_PER_LEVEL * frame.groupby("level")["score"].mean()
     scores = {f"level{level}": score for level, score in by_level.items()} | {"total": by_level.sum()}
     rows = [{"split": split, "test_noise": None, "score": score} for split, score in scores.items()]
     # The training layout shows each target at every level, and a paired test must count it once.
     _, scenes = np.unique([truth.tobytes() for truth in truths], return_inverse=True)
-    by_case = {"score": np.array([[row["score"] for row in table]]), "scene": scenes[None]}
+    weights = _TARGETS_PER_LEVEL * len(frame) / frame.groupby("level")["score"].transform("size")
+    columns = {"score": frame["score"], "score_weight": weights, "scene": scenes}
+    by_case = {name: np.array([values]) for name, values in columns.items()}
     return Scores(rows, by_case, _drawn(classes)[None], _drawn(np.array(truths)), table, saved)
 
 

@@ -1,4 +1,8 @@
-"""A run's scores for each phantom, or each measured case. Paired comparisons are made of these."""
+"""A run's scores for each phantom, or each measured case. Paired comparisons are made of these.
+
+Where a data set's overall score is no plain mean of its cases, it is the mean of METRIC × METRIC_weight. Cases with the
+same `scene` show the same objects.
+"""
 
 import io
 from collections.abc import Mapping

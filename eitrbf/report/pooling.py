@@ -80,7 +80,7 @@ class Pool:
         """Of measured data, whose runs then held several methods and kept no images."""
         return not self.levels and "data.kind" not in self.settings
 
-    @property
+    @cached_property
     def test(self) -> dict[str, Any]:
         """The settings that decide what it was scored on. Only pools that share them can be ranked."""
         test = what_is_scored(self.settings)
@@ -200,13 +200,14 @@ def labels(pools: Sequence[Pool], without: Sequence[str] = ()) -> list[str]:
     """With the settings in which they differ. A user's name gets only those that differ under that name."""
     found = []
     differing = distinguishing([pool.settings for pool in pools])
+    named = grouped([pool for pool in pools if pool.given_name], lambda pool: pool.method)
+    own = {group[0].method: varying([pool.settings for pool in group]) for group in named}
     for pool, name, keys in zip(pools, method_names(pools), differing, strict=True):
         if pool.settings.get("lam") == "auto":  # Else it would pass for the paper's λ.
             keys = [*keys, "lam"]
         keys = [key for key in keys if key not in without]
         if pool.given_name:
-            own = varying([other.settings for other in pools if other.method == pool.method])
-            found.append(" ".join([name, *spelt_out(pool.settings, set(keys) & set(own))]))
+            found.append(" ".join([name, *spelt_out(pool.settings, set(keys) & set(own[pool.method]))]))
         else:
             found.append(label(pool.settings, keys))
     return found

@@ -127,6 +127,9 @@ class Referee:
         if pool.kind in _DRAWN_BY_SEED:
             return np.concatenate(by_seed)
         values = np.mean(by_seed, axis=0)
+        weights = self.by_phantom(pool.runs[0].run_id, f"{metric}_weight", split, None)
+        if weights is not None:
+            values = values * weights
         scenes = self.by_phantom(pool.runs[0].run_id, "scene", split, None)
         return values if scenes is None else pd.Series(values).groupby(scenes).mean().to_numpy()
 

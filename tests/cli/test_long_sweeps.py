@@ -177,7 +177,7 @@ def test_submitit_logs_to_a_tracking_server_and_export_reads_it(eitrbf, tracking
     eitrbf("export", "--out", "out")
     results = pd.read_csv("out/results.csv")
     assert set(results.reg) == {"none", "tikhonov"}
-    assert Path("out/figures/custom_images.png").exists()
+    assert Path("out/figures/ranking_smoke_images.png").exists()
     assert load_model(results.run_id[0]).predict(smoke.frames("test")).shape == (100, 100)
 
 

@@ -8,7 +8,13 @@ import pytest
 from eitrbf import evaluate, load_model
 
 QUICK = ["model.epochs=1", "model.channels=2", "data.train=120", "data.image_rings=5"]
-HIDE_TORCH = "import sys; sys.modules['torch'] = None; from eitrbf.cli.main import main; sys.exit(main())"
+HIDE_TORCH = """
+import importlib.util, sys
+find_spec = importlib.util.find_spec
+importlib.util.find_spec = lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
+from eitrbf.cli.main import main
+sys.exit(main())
+"""
 
 
 def without_torch(*words):

@@ -80,7 +80,9 @@ def test_the_uis_link_keeps_its_view_and_a_failed_run_says_why(eitrbf, page):
         def expect_the_view():
             for column in ("metrics.`test/mse`", "params.`reg`", "params.`k`", "params.`lam`"):
                 expect(page.locator(f'.ag-header-cell[col-id="{column}"]')).to_be_in_viewport(ratio=1)
-            expect(page.get_by_text("test_noise: [0.04,0.06]")).to_be_visible()
+            expect(
+                page.get_by_role("gridcell").filter(has_text="Group").filter(has_text="0.04,0.06]").first
+            ).to_be_visible()
             assert long_name.evaluate(
                 "e => [e, ...e.children].every(each => each.scrollWidth <= each.clientWidth + 1)"
             )

@@ -1,5 +1,6 @@
 """Rankings, paired tests, and what the user may choose of an export."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from eitrbf.report.pooling import Estimate, pool_runs
 from eitrbf.report.referee import Referee
 from eitrbf.report.standings import standings
 from eitrbf.report.summary import sweep_summary
+from eitrbf.tracking.reading import read_artifact, read_records
 
 TINY = [
     "data=smoke",
@@ -214,3 +216,19 @@ def test_measured_cases_are_picked_by_name_and_never_choose_a_setting(eitrbf, ki
     eitrbf("export", "--out", "out", "--phantoms", "1_2")
     assert "chosen cases" in Path("out/section.tex").read_text()
     assert "has 1_1, 1_2" in eitrbf("export", "--out", "out", "--phantoms", "12", code=2)
+
+
+@pytest.mark.parametrize("kind", ["kit4", "ktc2023"])
+def test_the_difference_that_is_tested_on_measured_cases_is_that_of_the_table(
+    eitrbf, kit4_folder, holdout, kind
+):
+    data = {"kit4": [f"data.path={kit4_folder}"], "ktc2023": [f"data.path={holdout}", "data.levels=[7]"]}[
+        kind
+    ]
+    eitrbf("run", f"data={kind}", *data, "data.train=120", "data.image_rings=5", "model=mean,rbf", "reg=none")
+    store = eitrbf.store()
+    ((standing,),) = standings(
+        pool_runs(read_records(store)), Referee(partial(read_artifact, store), Choices())
+    )
+    best, other = standing.referee.column(standing.ranked, standing.metric, standing.split)
+    assert other.difference.estimate.mean == pytest.approx(other.estimate.mean - best.estimate.mean, rel=1e-4)

@@ -115,7 +115,7 @@ def test_rows_from_older_code_are_marked_and_not_ranked():
     buggy = replace(run(1e-6, k=5, extra={"model": "mine"}), code="old")
     records = [buggy, replace(run(2e-4, k=6, extra={"model": "mine"}), requested=1), run(1e-4)]
     names = [row[0] for row in leaderboard(pool_runs(records), REFEREE).rows]
-    assert names == ["rbf-tikhonov k=1000", "mine k=6", "mine k=5 (older code)"]
+    assert names == ["rbf-tikhonov k=1000", "mine k=6 lam=auto", "mine k=5 lam=auto (older code)"]
 
 
 def verdict_on(statement, records):
