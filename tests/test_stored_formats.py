@@ -8,6 +8,7 @@ import pytest
 
 from eitrbf import load_model, reconstruct
 from eitrbf.experiment.record import Record
+from eitrbf.report.choices import Choices
 from eitrbf.report.export import write_report
 
 STORED = Path(__file__).parent / "stored"
@@ -22,7 +23,7 @@ def test_a_stored_model_gives_the_images_that_it_gave(path):
     np.testing.assert_allclose(model.predict(answers["frames"]), answers[path.stem], atol=1e-3)
 
 
-def exported(out, *folders):
+def exported(out, *folders, choices=None):
     def fetch(run_id, name):
         is_picture = name.endswith(".png")  # Those are not kept here.
         return name.encode() if is_picture else (STORED / run_id / name).read_bytes()
@@ -31,7 +32,7 @@ def exported(out, *folders):
         Record.from_bytes((STORED / folder / Record.FILE).read_bytes(), run_id=folder, presets={"custom": ""})
         for folder in folders
     ]
-    write_report(records, fetch, out)
+    write_report(records, fetch, out, choices=choices)
     return pd.DataFrame([row for record in records for row in record.scores]), pd.read_csv(
         out / "results.csv"
     )
@@ -65,3 +66,17 @@ def test_a_stored_shape_fit_images_a_tank(lab):
     model = load_model(STORED / "format2/tank/shape_fit.npz")
     result = reconstruct(lab.frame(lab.PLASTIC, electrodes=8), lab.frame(electrodes=8), model=model)
     np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), lab.PLASTIC[:2], atol=0.1)
+
+
+def test_the_stored_scores_and_images_of_each_phantom_give_tests_and_pictures(tmp_path):
+    exported(tmp_path, "format2/phantoms/noser", "format2/phantoms/mean", choices=Choices(worst=2))
+    assert "the worst phantoms for noser" in (tmp_path / "section.tex").read_text()
+    assert 0 < pd.read_csv(tmp_path / "smoke.csv")["MSE p"][1] < 0.05
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("name", ["unet", "fc_unet"])
+def test_a_stored_unet_gives_the_images_that_it_gave(name):
+    answers = np.load(STORED / "format2/unets/answers.npz")
+    model = load_model(STORED / f"format2/unets/{name}.npz")
+    np.testing.assert_allclose(model.predict(answers["frames"]), answers[name], atol=1e-4)

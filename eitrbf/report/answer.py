@@ -13,19 +13,21 @@ _LEAST_P = 1e-12  # No t-test is to be believed further out.
 def answer(standing: Standing) -> list[str]:
     ranked = standing.ranked
     if not ranked:
-        return [f"On {standing.place}, all runs are from older code."]
+        return [f"On {standing.place}, no run of the current code has a score to rank."]
     names = standing.names
     best = ranked[0]
     metric = METRICS[standing.metric]
     value = f"{metric.term} {_value(standing, best)}"
     rivals = [pool for pool in ranked if pool.method != best.method]
-    if not rivals and standing.has_unchosen_settings:
+    if not rivals and standing.is_unchosen(best):
         return [f"On {standing.place} there is no validation split, so no setting is named the best."]
     if not rivals:
         return [f"On {standing.place}, {names[best]} has {value}."]
     count = len({pool.method for pool in ranked})
     sentences = [f"On {standing.place}, {names[best]} ranks first of {count} methods, with {value}."]
     sentences.append(f"That is {_margin(standing, best, rivals[0])}.")
+    if best.whole and rivals[0].whole:
+        sentences.append("The values leave out seeds that other methods lack, but the test does not.")
     reference = standing.referee.reference(ranked)
     if reference is None or reference is best:
         return sentences
@@ -60,7 +62,10 @@ def _value(standing: Standing, pool: Pool) -> str:
 
 
 def _margin(standing: Standing, pool: Pool, other: Pool) -> str:
-    """Such as "12% below noser's 0.000560, which is significant (...)". The test is that of the table."""
+    """Such as "12% below noser's 0.000560, which is significant (...)".
+
+    Its p is the table's if one of the two is what the table tests against.
+    """
     referee = standing.referee
     reference = other if referee.reference(standing.ranked) is other else pool
     tests = referee.differences(standing.ranked, reference, standing.metric, standing.split)
@@ -75,6 +80,8 @@ def _margin(standing: Standing, pool: Pool, other: Pool) -> str:
 
     relation = f"{size(abs(gap))} {'below' if gap < 0 else 'above'}" if gap else "equal to"
     words = f"{relation} the {_value(standing, other)} of {standing.names[other]}"
+    if standing.is_unchosen(pool) or standing.is_unchosen(other):
+        return f"{words}; but a setting was picked on these very frames, so that proves nothing"
     if test is None:
         return f"{words}; these runs kept too little to test that"
     verdict = "a significant difference" if test.is_significant else "which could be chance"

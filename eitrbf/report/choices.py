@@ -37,27 +37,33 @@ class Choices:
                 raise InputError(f"--methods: the runs of {which} are all taken by an earlier entry")
             if "=" in which:  # Else its runs would count as settings of one method with any others.
                 name = name or which
+            are_named_apart = len({pool.given_name for pool in matching}) > 1
             for pool in matching:
-                chosen.setdefault(pool, replace(pool, given_name=name or pool.given_name))
+                new = name or pool.given_name
+                if name and pool.given_name and are_named_apart:
+                    new = f"{name} ({pool.given_name})"
+                chosen.setdefault(pool, replace(pool, given_name=new, former_name=pool.given_name))
         return list(chosen.values())
 
     def is_reference(self, pool: Pool) -> bool:
         return self.against is not None and _matches(self.against, pool)
 
-    def split_of(self, pool: Pool) -> str:
-        """The one that ranks it. A data set that lacks `split` keeps its own."""
-        return self.split if pool.levels and self.split in pool.splits else pool.main_split
+    def split_of(self, pools: Sequence[Pool]) -> str:
+        """The one that ranks these. A data set that lacks `split` keeps its own."""
+        if any(pool.levels and self.split in pool.splits for pool in pools):
+            return self.split
+        return next((pool.main_split for pool in pools if pool.splits), "test")
 
     def check(self, pools: list[Pool]) -> None:
         """For the pools that were `selected`."""
         if self.against is not None:
             _matching(self.against, pools, "--against")
-        splits = {split for pool in pools if pool.levels for split in pool.splits} - {"train"}
+        splits = {split for pool in pools if pool.levels for split in pool.splits} - {"train", "validation"}
         if self.split not in {"test", *splits}:
             raise InputError(
                 f"--split: no run is ranked on {self.split}. {suggestion(self.split, splits | {'test'})}"
             )
-        scored = {name for name in METRICS for pool in pools if pool.values(name, self.split_of(pool))}
+        scored = {name for name in METRICS for pool in pools if pool.values(name, self.split_of([pool]))}
         for name in self.metrics:
             if name not in {*scored, *TIMES}:
                 raise InputError(
@@ -79,24 +85,21 @@ def _matching(which: str, pools: list[Pool], option: str) -> list[Pool]:
     if found := [pool for pool in pools if _matches(which, pool)]:
         return found
     names = {name for pool in pools for name in pool.method if name}
-    first = which.partition(" ")[0]
-    hint = "Its runs have other settings." if first in names else suggestion(which, names)
+    is_known = any(which.startswith(f"{name} ") for name in names)
+    hint = "Its runs have other settings." if is_known else suggestion(which, names)
     raise InputError(f"{option}: no run is of {which}. {hint}")
 
 
 def _matches(which: str, pool: Pool) -> bool:
-    """`which` is a user's name; or a method or model, and any of its settings, as in "rbf-lasso k=300"."""
-    if not which.strip():
-        return False
-    if which == pool.given_name:
+    """`which` is a user's name, a method or a model, and then any of its settings, as in "rbf-lasso k=300"."""
+    names = {*pool.method, pool.former_name, pool.settings["model"]} - {""}
+    if which in names:
         return True
-    for word in which.split():
-        key, equals, value = word.partition("=")
-        if not equals and word not in (*pool.method, pool.settings["model"]):
-            return False
-        if equals and not (key in pool.settings and _is_value(value, pool.settings[key])):
-            return False
-    return True
+    name = " ".join(word for word in which.split() if "=" not in word)
+    settings = [word.split("=", 1) for word in which.split() if "=" in word]
+    if name not in names and (name or not settings):
+        return False
+    return all(key in pool.settings and _is_value(value, pool.settings[key]) for key, value in settings)
 
 
 def _is_value(text: str, value: object) -> bool:

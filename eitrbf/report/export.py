@@ -24,7 +24,7 @@ from eitrbf.report.pooling import Pool, pool_runs
 from eitrbf.report.referee import Fetch, Referee
 from eitrbf.report.results import results_csv
 from eitrbf.report.sections import Section, answer_section, file_name, numbered, preset_sections
-from eitrbf.report.standings import standings
+from eitrbf.report.standings import check_reference, standings
 from eitrbf.report.table import Table
 
 _FORMATS = {"csv": formats.table_csv, "md": formats.markdown, "tex": latex}
@@ -43,7 +43,10 @@ def write_report(
     pools = choices.selected(pool_runs(records))
     referee = Referee(fetch, choices)
     choices.check(pools)
-    check_picks(pools, referee)
+    by_data = standings(pools, referee)
+    main = [of_data[0] for of_data in by_data]
+    check_reference(main)
+    check_picks(main, referee)
     counted = {run.run_id for pool in pools for run in (*pool.runs, *pool.failures)}
     if choices.methods:
         records = [record for record in records if record.run_id in counted]
@@ -52,7 +55,6 @@ def write_report(
 
     evidence = Evidence(pools)
     claims = verdicts(evidence)
-    by_data = standings(pools, referee)
     ranked: dict[str, Table] = {}
     answers = []
     parts = []
@@ -64,7 +66,7 @@ def write_report(
                 ranked[names[-1]] = replace(standing.table(), name=names[-1])
             answers.append(answer_section(names[0], of_data))
             parts.append((of_data[0], ranked[names[0]], answers[-1].pictures))
-        sections = preset_sections(pools, referee, experiment, [of_data[0] for of_data in by_data])
+        sections = preset_sections(pools, referee, experiment, main)
     by_noise = _tables([pool for pool in pools if pool.levels], referee)
     _write_tables(ranked | by_noise | {"claims": _claims_table(claims)}, out)
     _write_pictures([*answers, *sections], out)

@@ -8,16 +8,17 @@ from zipfile import BadZipFile
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.experiment import phantom_scores
 from eitrbf.experiment.examples import SHOWN, Examples
 from eitrbf.experiment.record import Record
-from eitrbf.report.curves import Drawing
+from eitrbf.report.curves import MOST_LINES, Drawing
 from eitrbf.report.glossary import METRICS, data_title
 from eitrbf.report.pictures import draw_gallery
 from eitrbf.report.pooling import Pool
 from eitrbf.report.referee import Fetch, Referee
+from eitrbf.report.standings import Standing
 from eitrbf.report.table import percent
 
-MOST_ROWS = 16
 _USUAL_NOISE = 0.06  # Or the nearest level that was scored.
 
 
@@ -30,7 +31,7 @@ def artifact(fetch: Fetch, run: Record, name: str) -> bytes | None:
 
 
 def image_grids(named: Mapping[Pool, str], split: str, referee: Referee) -> dict[str, Drawing]:
-    """Up to MOST_ROWS pools that saw the same frames as the first, by the ending of each page's name."""
+    """Up to MOST_LINES pools that saw the same frames as the first, by the ending of each page's name."""
     finished = [pool for pool in named if pool.runs and (split in pool.splits or not pool.levels)]
     if not finished:
         return {}
@@ -46,7 +47,7 @@ def image_grids(named: Mapping[Pool, str], split: str, referee: Referee) -> dict
     }
     is_picked = choices.worst or any(map(str.isdecimal, choices.phantoms))
     file = Examples.LARGE_FILE if first.levels and is_picked and split == "test" else Examples.FILE
-    drawn = list(runs)[:: -(-len(runs) // MOST_ROWS)]
+    drawn = list(runs)[:: -(-len(runs) // MOST_LINES)]
     shown = _same_truths({pool: runs[pool] for pool in drawn}, file, split, referee.fetch)
     if not shown:
         return {}
@@ -113,8 +114,8 @@ def _places(
     return list(range(min(kept, SHOWN))), "the first phantoms"
 
 
-def check_picks(pools: list[Pool], referee: Referee) -> None:
-    """Refuses --phantoms or --worst unless these runs kept what it takes. A run of each data set is asked."""
+def check_picks(main: list[Standing], referee: Referee) -> None:
+    """Refuses --phantoms or --worst unless the runs of these standings kept what it takes."""
     choices = referee.choices
     if not (choices.phantoms or choices.worst):
         return
@@ -124,15 +125,16 @@ def check_picks(pools: list[Pool], referee: Referee) -> None:
         )
     known: set[str] = set()
     ranges = []
-    for pool in {
-        pool.settings["data"]: pool for pool in sorted(pools, key=_last_request) if pool.runs
-    }.values():
+    for standing in main:
+        pool = standing.shown[0]
         try:
+            if choices.worst:
+                referee.fetch(pool.runs[0].run_id, phantom_scores.FILE)
             file = Examples.LARGE_FILE if pool.levels else Examples.FILE
             examples = Examples.from_bytes(referee.fetch(pool.runs[0].run_id, file))
         except OSError as error:
             raise InputError(
-                f"the runs on data={pool.settings['data']} did not keep their images, as runs from 0.3.0 on do. "
+                f"the runs on data={pool.settings['data']} did not keep each phantom, as runs from 0.3.0 on do. "
                 "Repeat their command, or leave them out with --methods or --filter"
             ) from error
         count = examples.images["test"].shape[1] if "test" in examples.images else 0
@@ -140,7 +142,3 @@ def check_picks(pools: list[Pool], referee: Referee) -> None:
         ranges.append(f"data={pool.settings['data']} has {', '.join(examples.cases) or f'1 to {count}'}")
     if unknown := [name for name in choices.phantoms if name not in known]:
         raise InputError(f"--phantoms: there is no {unknown[0]}. {'; '.join(ranges)}")
-
-
-def _last_request(pool: Pool) -> int:
-    return max((run.requested for run in pool.runs), default=0)

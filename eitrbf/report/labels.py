@@ -13,8 +13,8 @@ Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
 PAPER_DATA = {f"data.{name}": value for name, value in paper_data().model_dump(mode="json").items()}
 _USUAL = defaults("config") | PAPER_DATA | {"data": "paper"}
-FURTHER_TESTS = ("data.triple", "data.shifted", "data.shifted_size")
-_NOT_THE_TEST = (*FURTHER_TESTS, "data.train", "data.path")
+FURTHER_SPLITS = ("data.validation", "data.triple", "data.shifted", "data.shifted_size")
+_NOT_THE_TEST = (*FURTHER_SPLITS, "data.train", "data.path")
 _MEASURED_TEST = ("data", "data.kind", "data.files", "data.levels", "data.first_dropped")
 _SIMULATED_TEST = ("data", "normalize", "noise_kind", "test_noise", "subset")
 

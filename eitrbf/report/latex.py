@@ -30,7 +30,9 @@ _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "×": r"$\times$",
     "−": "$-$",
     "†": r"$^\dagger$",
-    "–": "--",
+    "–": r"\textendash{}",
+    '"': r"{\ttfamily\char34}",
+    "`": "{}`",
     "’": "'",
     "ß": r"\ss{}",
 }
@@ -66,7 +68,8 @@ def tex(text: str) -> str:
             return f"\\{_ACCENTS[mark]}{{{base}}}"
         return f"(U+{ord(character):04X})"  # pdfLaTeX would stop at it.
 
-    return "".join(map(escaped, " ".join(unicodedata.normalize("NFC", text).split())))
+    plain = " ".join(unicodedata.normalize("NFC", text).split())
+    return re.sub("-(?=-)", "-{}", "".join(map(escaped, plain)))  # Two would join into a dash.
 
 
 def prose(text: str) -> str:

@@ -13,7 +13,8 @@ from eitrbf.report.table import Table, counted
 _STATISTICS = (
     "All methods in a table were scored on the same frames. Differences were tested with two-sided t-tests, paired "
     f"over phantoms or measured cases and, with {LEAST_SEEDS} seeds or more, also over seeds. The larger p counts, "
-    "and Holm's method corrects it for the number of comparisons in a column."
+    "and Holm's method corrects it for the number of comparisons in a column. "
+    "The 95% interval of a margin is uncorrected."
 )
 
 
@@ -29,7 +30,7 @@ def manuscript(parts: Sequence[tuple[Standing, Table, Sequence[Picture]]]) -> st
             where += f"; see also Figure~{numbers[0]}" if len(numbers) == 1 else _several(numbers)
         paragraphs += [
             rf"\subsection{{{prose(title[0].upper() + title[1:])}}}",
-            " ".join([prose(_set_up(standing)), *map(prose, answer(standing)), f"{where}."]),
+            prose(" ".join([_set_up(standing), *answer(standing)])) + f" {where}.",
             latex(table),
             *map(_figure, figures),
         ]
@@ -42,10 +43,10 @@ def _several(numbers: list[str]) -> str:
 
 def _set_up(standing: Standing) -> str:
     first = standing.tried[0]
-    scored = f"{standing.phantoms} test phantoms" if first.levels else "the measured frames"
+    scored = f"{standing.phantoms} others" if first.levels else "the measured frames"
     sizes = {pool.settings.get("data.train") for pool in standing.shown}
     if len(sizes) > 1 or None in sizes:
-        return f"Methods were scored on {scored}."
+        return ""
     seeds = {len(pool.runs) for pool in standing.shown}
     repeats = f", for each of {counted(max(seeds), 'seed')}" if len(seeds) == 1 and max(seeds) > 1 else ""
     return f"Methods were given {sizes.pop()} simulated phantoms to learn from and were scored on {scored}{repeats}."

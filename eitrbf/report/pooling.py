@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any, Self
@@ -61,6 +61,8 @@ class Pool:
     commands: dict[str, list[str]]  # By preset.
     is_outdated: bool  # Whether its model has since run with other code.
     given_name: str = ""  # By the user.
+    former_name: str = ""  # The one of its runs, if an export has given it another.
+    whole: "Pool | None" = None  # The pool with all of its seeds, if this one has only some.
 
     @property
     def method(self) -> tuple[str, str]:
@@ -124,6 +126,10 @@ class Pool:
     def mean(self, metric: str, split: str = "test", level: float | None = None) -> float | None:
         values = self.values(metric, split, level)
         return fmean(values.values()) if values else None
+
+    def on_seeds(self, seeds: Collection[int]) -> "Pool":
+        runs = [run for run in self.runs if run.settings["seed"] in seeds]
+        return self if len(runs) == len(self.runs) else replace(self, runs=runs, whole=self.whole or self)
 
     def fact(self, name: str) -> BySeed:
         return {run.settings["seed"]: run.facts[name] for run in self.runs if name in run.facts}

@@ -54,12 +54,13 @@ def case_tables(pools: list[Pool], referee: Referee) -> list[Table]:
 def in_order(pools: Sequence[Pool], referee: Referee) -> list[Pool]:
     """For pools that share their test. A method stands where its contender does, and older code comes last."""
     metric = referee.ranking_metric(pools)
+    split = referee.choices.split_of(pools)
     contenders = referee.contenders(pools)
     standing_for = {pool.method: pool for pool in contenders}
 
     def place(pool: Pool) -> tuple:
         head = pool if pool in contenders or pool.is_outdated else standing_for.get(pool.method, pool)
-        on_test = loss(head, metric, referee.choices.split_of(head))
+        on_test = loss(head, metric, split)
         return not pool.runs, pool.is_outdated, on_test, pool.method, loss(pool, metric, "validation")
 
     return sorted(pools, key=place)

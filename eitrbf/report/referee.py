@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import inf
+from statistics import fmean
 from zipfile import BadZipFile
 
 import numpy as np
@@ -34,21 +35,23 @@ class Referee:
         wanted = [
             name for name in self.choices.metrics if name in METRICS and METRICS[name].ideal is not None
         ]
+        split = self.choices.split_of(pools)
         for name in (*wanted, *_USUAL_RANKING):
-            if any(pool.values(name, self.choices.split_of(pool)) for pool in pools):
+            if any(pool.values(name, split) for pool in pools):
                 return name
         return _USUAL_RANKING[0]
 
     def contenders(self, pools: Sequence[Pool], level: float | None = None) -> list[Pool]:
         """Of pools that share their test: for each method, its best setting on `validation` at that noise.
 
-        Without that split there is no choosing, and all of its settings stay.
+        Unless they share that split there is no choosing, and all of its settings stay.
         """
         metric = self.ranking_metric(pools)
         current = [pool for pool in pools if pool.runs and not pool.is_outdated]
         kept = []
         for settings in grouped(current, lambda pool: pool.method):
-            if all(pool.values(metric, "validation") for pool in settings):
+            sizes = {pool.mean("frames", "validation") for pool in settings}
+            if len(sizes) == 1 and all(pool.values(metric, "validation") for pool in settings):
                 settings = [min(settings, key=lambda pool: loss(pool, metric, "validation", level))]
             kept += settings
         return kept
@@ -58,7 +61,7 @@ class Referee:
     ) -> dict[Pool, Difference]:
         """Each of the pools less the reference, with p corrected for their number."""
         others = [pool for pool in pools if pool is not reference]
-        tests = {pool: self._difference(pool, reference, metric, split, level) for pool in others}
+        tests = {pool: self._on_all_seeds(pool, reference, metric, split, level) for pool in others}
         return corrected({pool: test for pool, test in tests.items() if test})
 
     def reference(self, pools: Sequence[Pool]) -> Pool | None:
@@ -101,18 +104,46 @@ class Referee:
             return None
         return values.mean(axis=0, dtype=float) if level is None else values[levels.tolist().index(level)]
 
+    def _on_all_seeds(
+        self, pool: Pool, other: Pool, metric: str, split: str, level: float | None
+    ) -> Difference | None:
+        """Where a ranking leaves out seeds that both of these have, the difference must hold with those too."""
+        shown = self._difference(pool, other, metric, split, level)
+        if not (shown and pool.whole and other.whole):
+            return shown
+        seeds = set(pool.whole.seeds) & set(other.whole.seeds)
+        wider = self._difference(
+            pool.whole.on_seeds(seeds), other.whole.on_seeds(seeds), metric, split, level
+        )
+        if wider and wider.estimate.mean * shown.estimate.mean < 0:
+            return replace(wider, p=1.0)
+        return weakest([shown, wider])
+
     def _difference(
         self, pool: Pool, other: Pool, metric: str, split: str, level: float | None
     ) -> Difference | None:
         own, others = (each.values(metric, split, level) for each in (pool, other))
-        by_seed = np.array([own[seed] - others[seed] for seed in own if seed in others])
-        tests = [t_test(by_seed, "seeds") if len(by_seed) >= LEAST_SEEDS else None]
+        if not (own and others):
+            return None
+        # A value above the ideal is as good as one equally far below it, so the other is mirrored to this side.
+        ideal = METRICS[metric].ideal or 0
+        is_across = (fmean(own.values()) - ideal) * (fmean(others.values()) - ideal) < 0
+
+        def gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            return first - (2 * ideal - second if is_across else second)
+
+        seeds = [seed for seed in own if seed in others]
+        by_seed = None
+        if len(seeds) >= LEAST_SEEDS:
+            by_seed = t_test(
+                gaps(*(np.array([each[seed] for seed in seeds]) for each in (own, others))), "seeds"
+            )
         own_cases, other_cases = (self._cases(each, metric, split, level) for each in (pool, other))
         if own_cases is None or other_cases is None:
             # Seeds alone say nothing about other frames, unless they draw those.
-            return tests[0] if pool.kind in _DRAWN_BY_SEED else None
-        by_case = t_test(own_cases - other_cases, "phantoms" if pool.levels else "cases")
-        return weakest([*tests, by_case]) if by_case else None
+            return by_seed if pool.kind in _DRAWN_BY_SEED else None
+        by_case = t_test(gaps(own_cases, other_cases), "phantoms" if pool.levels else "cases")
+        return weakest([by_seed, by_case]) if by_case else None
 
     def _cases(self, pool: Pool, metric: str, split: str, level: float | None) -> np.ndarray | None:
         """A value for each phantom or case that is independent of the others."""

@@ -89,22 +89,23 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
     )
     section.details += [each.table(with_margin=True) for each in others]
     referee = main.referee
-    named = {pool: main.names[pool] for pool in main.shown if not pool.is_format_1}
+    rows = [pool for pool in main.shown if not pool.is_format_1]
+    # Where there are too many to draw, the user's own come first.
+    drawn = sorted(rows, key=lambda pool: (not referee.choices.is_reference(pool), not pool.given_name))
+    named = {pool: main.names[pool] for pool in rows if pool in drawn[: curves.MOST_LINES]}
+    some = f" {len(named)} of {len(rows)} methods are shown." if len(named) < len(rows) else ""
     is_simulated = bool(main.tried[0].levels)
-    for ending, drawing in image_grids(named, main.split if is_simulated else "test", referee).items():
-        section.draw(f"images{ending}", drawing)
+    for ending, (figure, caption) in image_grids(
+        named, main.split if is_simulated else "test", referee
+    ).items():
+        section.draw(f"images{ending}", Drawing(figure, caption + some))
     if len(main.tried[0].levels) > 1:
         metrics = [name for name in main.metrics if name in METRICS][:_MOST_PANELS]
-        lines = dict(list(named.items())[: curves.MOST_LINES])
-        section.draw("noise", _about(curves.against_noise(lines, metrics, main.split), main))
+        figure, caption = curves.against_noise(named, metrics, main.split)
+        section.draw("noise", Drawing(figure, f"On {data_title(main.data)}: {caption}{some}"))
     if not is_simulated:
         section.details += rankings.case_tables(main.tried, referee)
     return section
-
-
-def _about(drawing: Drawing, standing: Standing) -> Drawing:
-    title = data_title(standing.data)
-    return drawing._replace(caption=f"On {title}: {drawing.caption}")
 
 
 def preset_sections(

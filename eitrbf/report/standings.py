@@ -1,11 +1,14 @@
 """The answer for each data set: its methods in order, each at the setting that validation chose."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from eitrbf.errors import InputError
+from eitrbf.report.comparable import comparable
 from eitrbf.report.glossary import METRICS, TIMES, data_title
-from eitrbf.report.labels import FURTHER_TESTS, spelt_out, varying, what_is_scored
+from eitrbf.report.labels import spelt_out, varying, what_is_scored
 from eitrbf.report.pooling import Estimate, Pool, grouped, method_names
 from eitrbf.report.rankings import in_order
 from eitrbf.report.referee import Referee
@@ -32,24 +35,27 @@ class Standing:
 
     @cached_property
     def split(self) -> str:
-        """The user's, if all of these were scored on it."""
-        splits = {self.referee.choices.split_of(pool) for pool in self.tried}
-        return splits.pop() if len(splits) == 1 else "test"
+        return self.referee.choices.split_of(self.tried)
+
+    @cached_property
+    def contenders(self) -> list[Pool]:
+        """Best first."""
+        chosen = set(self.referee.contenders(self.tried))
+        return [pool for pool in in_order(self.tried, self.referee) if pool in chosen]
 
     @cached_property
     def ranked(self) -> list[Pool]:
-        """The contenders, best first."""
-        contenders = self.referee.contenders(self.tried)
-        return [pool for pool in in_order(self.tried, self.referee) if pool in contenders]
+        """Those of them that have the score that ranks."""
+        return [pool for pool in self.contenders if pool.values(self.metric, self.split)]
 
     @cached_property
     def shown(self) -> list[Pool]:
         """In the user's order if there is one. Methods that have only runs from older code come last."""
-        current = {pool.method for pool in self.ranked}
+        current = {pool.method for pool in self.contenders}
         older = [pool for pool in in_order(self.tried, self.referee) if pool.method not in current]
         if self.referee.choices.methods:
-            return [pool for pool in self.tried if pool in self.ranked] + older
-        return self.ranked + older
+            return [pool for pool in self.tried if pool in self.contenders] + older
+        return self.contenders + older
 
     @cached_property
     def names(self) -> dict[Pool, str]:
@@ -71,7 +77,7 @@ class Standing:
             name for name in dict.fromkeys(self.referee.choices.metrics) if name in TIMES or is_scored(name)
         ]
         if any(map(is_scored, wanted)):
-            return wanted
+            return wanted if self.metric in wanted else [self.metric, *wanted]
         usual = _USUAL_METRICS if self.tried[0].levels else _USUAL_MEASURED_METRICS
         return [*filter(is_scored, usual), *wanted]
 
@@ -90,28 +96,45 @@ class Standing:
 
     def choice_notes(self) -> list[str]:
         """Which setting stands for each method that had several."""
-        chosen = []
         current = [pool for pool in self.tried if not pool.is_outdated]
+        tried = Counter(pool.method for pool in current)
+        chosen = []
         for pool, name in zip(self.ranked, method_names(self.ranked), strict=True):
-            tried, kept = (
-                sum(other.method == pool.method for other in each) for each in (current, self.ranked)
-            )
-            if tried > kept:
-                chosen.append(
-                    f"{' '.join(self._own_settings(pool, current))} for {name}, of {tried} settings"
-                )
-        notes = (
-            [f"Chosen by {METRICS[self.metric].term} on validation: {'; '.join(chosen)}."] if chosen else []
-        )
-        if self.has_unchosen_settings:
+            if tried[pool.method] > 1 and not self.is_unchosen(pool):
+                words = " ".join(self._own_settings(pool, current))
+                chosen.append(f"{words} for {name}, of {tried[pool.method]} settings")
+        notes = []
+        if chosen:
+            notes.append(f"Chosen by {METRICS[self.metric].term} on validation: {'; '.join(chosen)}.")
+        if any(map(self.is_unchosen, self.ranked)):
             notes.append(
-                "These runs have no validation split, so the order of a method's settings chooses none."
+                "With no validation split that they share, the order of a method's settings chooses none."
             )
         return notes
 
-    @property
-    def has_unchosen_settings(self) -> bool:
-        return len({pool.method for pool in self.ranked}) < len(self.ranked)
+    def is_unchosen(self, pool: Pool) -> bool:
+        """Whether other settings of its method are ranked too."""
+        return any(other.method == pool.method and other is not pool for other in self.ranked)
+
+    def caveats(self) -> list[str]:
+        """What makes the comparison less even than it looks."""
+        notes = []
+        if any(pool.whole for pool in self.shown):
+            seeds = ", ".join(map(str, self.shown[0].seeds))
+            notes.append(
+                f"Only the seeds that all methods have are averaged ({seeds}). A test also takes in any further seeds "
+                "of both its methods."
+            )
+        sizes = Counter(pool.settings.get("data.train") for pool in self.shown)
+        if len(sizes) > 1:
+            ((usual, _),) = sizes.most_common(1)
+            others = {pool: pool.settings.get("data.train") for pool in self.shown}
+            listed = ", ".join(f"{self.names[pool]} {size}" for pool, size in others.items() if size != usual)
+            notes.append(f"The numbers of training phantoms differ: {listed}, and otherwise {usual}.")
+        for pool in self.shown:
+            if pool.given_name and pool.settings.get("noise", 0) not in (0, "auto"):
+                notes.append(f"{self.names[pool]} was trained at {percent(pool.settings['noise'])} noise.")
+        return notes
 
     def table(self, *, with_margin: bool = False) -> Table:
         pools = self.shown
@@ -133,14 +156,14 @@ class Standing:
             notes.append(f"Scored on {counted(self.phantoms, 'phantom')}{averaged}.")
         if first.is_format_1 and "position_distance" in self.metrics:
             notes.append("Release 0.1.0 kept the worst object's position distance, not the mean.")
-        notes += [*seed_note(pools), *self.choice_notes()]
+        notes += [*seed_note(pools), *self.choice_notes(), *self.caveats()]
         header = ["Method", *columns]
         return Table(f"Results on {self.place}", header, rows, notes, against=self.referee.against(pools))
 
     @property
     def phantoms(self) -> int:
         """Of simulated data, in the split that ranks."""
-        return int(self.tried[0].mean("frames", self.split) or 0)
+        return int(max(pool.mean("frames", self.split) or 0 for pool in self.tried))
 
     def _own_settings(self, pool: Pool, among: list[Pool]) -> list[str]:
         settings = [other.settings for other in among if other.method == pool.method]
@@ -152,9 +175,8 @@ class Standing:
         if name != "score":
             return {METRICS[name].heading: self.referee.column(self.shown, name, self.split)}
         columns = {}
-        for split in self.shown[
-            0
-        ].splits:  # Each level, and then the total, which alone has cases to test on.
+        # Each level, and then the total, which alone has cases to test on.
+        for split in self.shown[0].splits:
             marked = self.referee.column(self.shown, name, split)
             changes: dict = {"digits": _SCORE_DIGITS} if split == self.split else {"is_best": False}
             columns[split] = [each if isinstance(each, str) else replace(each, **changes) for each in marked]
@@ -177,7 +199,7 @@ def standings(pools: Sequence[Pool], referee: Referee) -> list[list[Standing]]:
     scored = [pool for pool in pools if pool.splits]
     found = []
     for of_data in grouped(scored, lambda pool: pool.settings["data"]):
-        groups = sorted(_comparable(of_data), key=_breadth, reverse=True)
+        groups = sorted(comparable(of_data), key=lambda group: _breadth(group, referee), reverse=True)
         # What one method alone was scored on says nothing new if that method has a rank already.
         ranked = {pool.method for pool in groups[0]}
         groups[1:] = [group for group in groups[1:] if len(group) > 1 or group[0].method not in ranked]
@@ -189,26 +211,25 @@ def standings(pools: Sequence[Pool], referee: Referee) -> list[list[Standing]]:
     return sorted(found, key=lambda each: (not each[0].tried[0].levels, -len(each[0].tried)))
 
 
-def _comparable(pools: list[Pool]) -> Iterator[list[Pool]]:
-    """Groups with one test. A pool with more seeds than a group's also joins it, with those seeds alone."""
-    for alike in grouped(pools, lambda pool: what_is_scored(pool.settings)):
-        if not alike[0].levels:
-            yield alike
-            continue
-        for seeds in sorted({tuple(pool.seeds) for pool in alike}):
-            members = [_on_seeds(pool, seeds) for pool in alike if set(seeds) <= set(pool.seeds)]
-            # Further test sets change nothing in this one.
-            twins = grouped(members, lambda pool: [pool.method, pool.settings | dict.fromkeys(FURTHER_TESTS)])
-            yield [min(same, key=lambda pool: (pool.is_outdated, -len(pool.splits))) for same in twins]
-
-
-def _on_seeds(pool: Pool, seeds: Sequence[int]) -> Pool:
-    if len(pool.runs) == len(seeds):
-        return pool
-    return replace(pool, runs=[run for run in pool.runs if run.settings["seed"] in seeds])
-
-
-def _breadth(pools: list[Pool]) -> tuple[int, ...]:
+def _breadth(pools: list[Pool], referee: Referee) -> tuple[int, ...]:
     methods = {pool.method for pool in pools if not pool.is_outdated}
     first = pools[0]
-    return len(methods), len(first.levels), "subset" not in first.settings, len(first.runs), len(pools)
+    has_reference = len(methods) > 1 and any(map(referee.choices.is_reference, pools))
+    return (
+        has_reference,
+        len(methods),
+        len(first.levels),
+        "subset" not in first.settings,
+        len(first.runs),
+        len(pools),
+    )
+
+
+def check_reference(main: Sequence[Standing]) -> None:
+    """Refuses a method to test against that none of these ranks."""
+    against = main[0].referee.choices.against if main else None
+    if against is not None and not any(each.referee.reference(each.ranked) for each in main):
+        raise InputError(
+            f"--against: {against} is in no ranking, since it failed, is from older code, or is not the setting that "
+            "validation chose. --methods can give a setting a row of its own"
+        )

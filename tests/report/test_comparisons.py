@@ -139,6 +139,47 @@ def test_a_method_with_more_seeds_is_ranked_on_the_shared_ones(runs):
     assert other == [("quick", pytest.approx(13 / 6)), ("plain", 9)]
 
 
+def test_a_stray_run_of_one_seed_does_not_make_chance_significant(runs):
+    errors = np.random.default_rng(0).uniform(1, 2, 500)
+    for seed, gap in enumerate([0.5, -0.1, 0.2]):
+        runs.add("first", errors, seed)
+        runs.add("second", errors + gap, seed)
+    runs.add("stray", errors + 9)
+    assert "could be chance" in answer(runs.standings()[0])[1]
+    assert runs.difference().unit == "seeds"
+
+
+def test_methods_that_each_lost_a_seed_are_ranked_on_what_is_left(runs):
+    for model, seed in [("first", 0), ("first", 1), ("second", 0), ("second", 2)]:
+        runs.add(model, [1, 2 + seed], seed)
+    assert [pool.seeds for pool in runs.standings()[0].ranked] == [[0], [0]]
+
+
+def test_a_method_that_lacks_the_score_is_not_ranked(runs):
+    for model in ("old", "new", "newer"):
+        runs.add(model, [1, 2])
+    for record, ssim in zip(runs.records[1:], (0.5, 0.7), strict=True):
+        record.scores.append({"split": "triple", "test_noise": 0.0, "ssim": ssim, "frames": 2})
+    standing = runs.standings(metrics=["ssim"], split="triple")[0]
+    assert "newer ranks first of 2" in answer(standing)[0]
+    assert standing.table(with_margin=True).rows[2] == ["old", "", "missing", ""]
+
+
+def test_values_equally_far_from_the_ideal_do_not_differ(runs):
+    spread = np.random.default_rng(0).normal(0, 0.01, (2, 100))
+    for run_id, values in enumerate(spread + np.array([[0.9], [1.1]])):
+        runs.add(f"method{run_id}", values)
+        runs.records[-1].scores[0]["dynamic_range"] = values.mean()
+        runs.files[str(run_id)] = phantom_scores.to_bytes({"test": {"dynamic_range": values[None]}}, [0.0])
+    assert "could be chance" in answer(runs.standings(metrics=["dynamic_range"])[0])[1]
+
+
+def test_unequal_training_is_told(runs):
+    for model, size in {"first": 80000, "second": 8000, "third": 8000}.items():
+        runs.add(model, [1, 2], **{"data.train": size})
+    assert "first 80000, and otherwise 8000" in " ".join(runs.standings()[0].table().notes)
+
+
 def test_a_wide_sweep_ends_briefly(runs):
     for depth in range(100):
         runs.add("mine", [depth + 1, depth + 2], validation=abs(depth - 7), **{"model.depth": depth})
@@ -187,7 +228,18 @@ def test_the_users_choices_shape_the_tables_and_the_picture(eitrbf, monkeypatch)
     np.testing.assert_allclose(drawn[0].rows["Proposed"], images, atol=np.ptp(images) / 255)
 
     drawn.clear()
-    eitrbf("export", "--out", "out", "--phantoms", "20,2", "--methods", "mean")
+    eitrbf(
+        "export",
+        "--out",
+        "out",
+        "--phantoms",
+        "20,2",
+        "--methods",
+        "mean",
+        "Proposed:Ours",
+        "--against",
+        "Proposed",
+    )
     truths = simulate(*TINY).splits["test"].images[[19, 1]]
     np.testing.assert_allclose(drawn[0].rows["truth"], truths, atol=np.ptp(truths) / 255)
 
@@ -198,7 +250,8 @@ def test_the_users_choices_shape_the_tables_and_the_picture(eitrbf, monkeypatch)
         (["--methods", "mean", "--against", "noser"], "--against"),
         (["--metrics", "mse,score"], "has score"),
         (["--metrics", ""], "--metrics"),
-        (["--split", "train"], "--split"),
+        (["--against", "Proposed lam=10"], "validation chose"),
+        (["--split", "validation"], "--split"),
         (["--picture-noise", "5"], "[0,0.05]"),
         (["--phantoms", "0"], "1 to 20"),
         (["--phantoms", "21"], "1 to 20"),
@@ -213,7 +266,9 @@ def test_the_users_choices_shape_the_tables_and_the_picture(eitrbf, monkeypatch)
 def test_measured_cases_are_picked_by_name_and_never_choose_a_setting(eitrbf, kit4_folder):
     data = ["data=kit4", f"data.path={kit4_folder}", "data.train=120", "data.image_rings=5"]
     assert "no setting is named the best" in " ".join(eitrbf("run", *data, "reg=none", "k=5,10").split())
+    eitrbf("run", *data, "model=mean")
     eitrbf("export", "--out", "out", "--phantoms", "1_2")
+    assert "picked on these very frames" in Path("out/section.tex").read_text()
     assert "chosen cases" in Path("out/section.tex").read_text()
     assert "has 1_1, 1_2" in eitrbf("export", "--out", "out", "--phantoms", "12", code=2)
 
