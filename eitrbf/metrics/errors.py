@@ -4,12 +4,13 @@ import numpy as np
 
 from eitrbf.threads import fast_kernel
 
+ERRORS = ("mae", "mse", "fourth")
 _HIGHEST_PSNR = 100.0  # In decibels. An exact image would have no finite one.
 
 
 def errors(images: np.ndarray, truths: np.ndarray) -> dict[str, np.ndarray]:
     """For each of the images (n, E): "mae", "mse", and "fourth", the mean fourth power of the error."""
-    return dict(zip(("mae", "mse", "fourth"), _mean_powers(images, truths), strict=True))
+    return dict(zip(ERRORS, _mean_powers(images, truths), strict=True))
 
 
 def agreement(images: np.ndarray, truths: np.ndarray, mse: np.ndarray) -> dict[str, np.ndarray]:

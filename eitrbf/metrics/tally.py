@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eitrbf.metrics.errors import agreement, errors
+from eitrbf.metrics.errors import ERRORS, agreement, errors
 from eitrbf.metrics.merit import dice, greit_figures, relative_error, signed_quarter_set
 from eitrbf.metrics.ssim import ssim
 from eitrbf.physics.mesh import Mesh
@@ -15,7 +15,7 @@ from eitrbf.threads import for_blocks, row_blocks
 
 Row = dict[str, Any]  # "split", "test_noise" (None for measured frames), then the metrics.
 ByPhantom = dict[str, np.ndarray]  # For each metric (levels, n), with NaN where it is not defined.
-_ROWS_PER_TASK = 125
+_ROWS_PER_TASK = 250
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Tally:
         self.single = single
         self.mesh = mesh
         self.levels = levels
-        self.judged = judged
         self._images = np.empty((len(levels), *truths[:kept].shape), np.float32)
-        self._values: ByPhantom = defaultdict(lambda: np.full((len(levels), len(truths)), np.nan))
+        self._values: ByPhantom = defaultdict(lambda: np.full((len(levels), len(truths[:judged])), np.nan))
+        self._values |= {name: np.empty((len(levels), len(truths))) for name in ERRORS}
         # Inclusions cover far less than half of the body.
         self._backgrounds = np.empty((len(truths[:judged]), 1))
         for rows in row_blocks(len(self._backgrounds), _ROWS_PER_TASK):

@@ -20,6 +20,7 @@ from eitrbf.report.table import Cell, Figure, cell
 Fetch = Callable[[str, str], bytes]  # A run's ID and an artifact's name -> its content, or OSError.
 _USUAL_RANKING = ("mse", "score", "dice", "misfit")  # The first of these that a data set has.
 _DRAWN_BY_SEED = ("simulated", "tank")  # In other kinds of data, every seed meets the same frames.
+MOST_TESTED = 40  # Among more settings, only the one that stands for each method is tested.
 _OPEN_FILES = 256  # Of a few megabytes each.
 
 
@@ -90,7 +91,8 @@ class Referee:
                 continue
             losses = {pool: loss(pool, metric, split, level) for pool in self.contenders(rivals, level)}
             best = min(losses, key=losses.__getitem__)
-            tests = self.differences(rivals, self.reference(rivals) or best, metric, split, level)
+            tested = rivals if len(rivals) <= MOST_TESTED else list(losses)
+            tests = self.differences(tested, self.reference(rivals) or best, metric, split, level)
             for pool in rivals:
                 is_best = losses.get(pool) == losses[best]
                 cells[pool] = replace(figures[pool], is_best=is_best, difference=tests.get(pool))

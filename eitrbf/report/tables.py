@@ -8,7 +8,7 @@ from eitrbf.report import paper
 from eitrbf.report.glossary import METRICS
 from eitrbf.report.labels import label, varying
 from eitrbf.report.pooling import Pool, grouped, method_names
-from eitrbf.report.referee import Referee
+from eitrbf.report.referee import MOST_TESTED, Referee
 from eitrbf.report.table import Cell, Table, annotated, cell, number, percent, row_names, seed_note
 
 _MOST_COLUMNS = 6
@@ -33,7 +33,9 @@ def has_rival_settings(pools: Sequence[Pool]) -> bool:
 def choice_note(pools: Sequence[Pool]) -> list[str]:
     if not has_rival_settings(pools):
         return []
-    return ["Of a method's settings, only the one that is best on validation can count as the best."]
+    is_wide = any(len(rivals) > MOST_TESTED for rivals in grouped(pools, lambda pool: pool.test))
+    what = "can count as the best, or is tested" if is_wide else "can count as the best"
+    return [f"Of a method's settings, only the one that is best on validation {what}."]
 
 
 def mixed_note(pools: Sequence[Pool]) -> list[str]:

@@ -63,6 +63,8 @@ def finished_record(store: Store, key: str) -> Record | None:
 
 def read_artifact(store: Store, run_id: str, name: str) -> bytes:
     """Raises OSError if the run has no such file."""
+    if store.is_local and (folder := artifact_folder(store.runs_dir, run_id)).is_dir():
+        return (folder / name).read_bytes()  # Asking the store for the run would take twenty times as long.
     with store_errors(store.place):
         run = store.client.get_run(run_id)
     return _download(store, run, name)
