@@ -1,4 +1,4 @@
-"""The U-Net baselines, which need PyTorch. They are written as a user's model is, with the public API."""
+"""The U-Net baselines, which need PyTorch. They are fitted and saved as a user's model is."""
 
 from importlib.util import find_spec
 
