@@ -46,6 +46,7 @@ def _read(data: FileData) -> tuple[Mesh, dict[str, Split]]:
         splits = {"train": Split(images, frames)}
         levels = _levels(arrays)
         others = sorted({name.rpartition("_")[0] for name in arrays if name.endswith(("_frames", "_images"))})
+        others.sort(key=lambda name: name != "validation")  # In the order of a simulated data set.
         for name in ("test", *others):
             if name not in splits:
                 splits[name] = _test_split(arrays, name, levels, splits["train"])

@@ -113,14 +113,15 @@ def preset_sections(
 ) -> list[Section]:
     """Pictures that would only repeat those of the `answered` standings are left out."""
     present = {preset for pool in pools for preset in pool.commands}
-    sections = []
+    sections: list[Section] = []
     for preset in [name for name in TITLES if name in present] + sorted(present - set(TITLES)):
         # The study is only the sum of its parts, and each has a section.
         if preset == "study" or only not in (None, "study", preset):
             continue
         members = [pool for pool in pools if preset in pool.commands]
         commands = sorted({command for pool in members for command in pool.commands[preset]})
-        section = Section(file_name(preset), TITLES.get(preset, preset), _training(members), commands)
+        name = numbered(file_name(preset), [section.name for section in sections])
+        section = Section(name, TITLES.get(preset, preset), _training(members), commands)
         # Errors of different quantities share no table and no axes.
         for alike in grouped(members, lambda pool: _quantity(pool) if pool.levels else pool.test):
             finished = [pool for pool in alike if pool.runs]

@@ -75,7 +75,7 @@ def test_a_killed_parallel_sweep_ends_with_the_undisturbed_table(eitrbf):
     assert "Skipping" in last.communicate()[0]
     assert last.returncode == 0
     assert "RUNNING" not in {run.info.status for run in search(eitrbf.store())}
-    assert count("cache/split-*/") == 4 * 3
+    assert count("cache/split-*/") == 4 * 4
 
     eitrbf(*SWEEP, "runs_dir=calm")
     pd.testing.assert_frame_equal(table(eitrbf), table(eitrbf, "calm"), rtol=1e-6)

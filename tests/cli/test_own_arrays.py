@@ -112,7 +112,10 @@ def test_images_made_elsewhere_score_as_their_method_does(eitrbf, arrays, tiny):
     [
         ({"test_images": np.zeros((12, 100))}, "(12, 100) where (6 levels, 12 frames, 100 triangles)"),
         ({"test_images": np.full((6, 12, 100), np.nan)}, "NaN"),
-        ({"tset_images": np.zeros((6, 12, 100))}, "it may hold test_images, triple_images"),
+        (
+            {"tset_images": np.zeros((6, 12, 100))},
+            "it may hold test_images, validation_images, triple_images",
+        ),
         ({"images": np.zeros((6, 12, 100))}, "needs one of them, but holds images"),
     ],
 )

@@ -18,6 +18,7 @@ def test_the_papers_sets(paper_data):
     assert [count.tolist() for count in counts.values()] == [
         [0, 4000, 4000],
         [0, 1000, 1000],
+        [0, 500, 500],
         [0, 0, 0, 1000],
     ]
     train, test = paper_data.splits["train"], paper_data.splits["test"]
