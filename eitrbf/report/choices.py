@@ -56,6 +56,8 @@ class Choices:
 
     def check(self, pools: list[Pool]) -> None:
         """For the pools that were `selected`."""
+        if self.methods and not any(pool.runs for pool in pools):
+            raise InputError("--methods: all of those runs failed")
         if self.against is not None:
             _matching(self.against, pools, "--against")
         splits = {split for pool in pools if pool.levels for split in pool.splits} - {"train", "validation"}

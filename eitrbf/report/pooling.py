@@ -67,7 +67,14 @@ class Pool:
     @property
     def method(self) -> tuple[str, str]:
         """Pools that share it are settings of one method."""
-        return self.given_name, method_name(self.settings)
+        return self.given_name, " ".join(
+            [method_name(self.settings), *spelt_out(self.settings, self.sources)]
+        )
+
+    @property
+    def sources(self) -> list[str]:
+        """Each file of images that were made elsewhere is a method of its own, unless a name joins them."""
+        return ["model.path"] if self.settings["model"] == "predictions" and not self.given_name else []
 
     @property
     def seeds(self) -> list[int]:
@@ -194,7 +201,7 @@ def method_names(pools: Sequence[Pool]) -> list[str]:
     for pool in pools:
         given, method = pool.method
         if not given:
-            names.append(label(pool.settings, []))
+            names.append(label(pool.settings, pool.sources))
         elif sum(given == other for other, _ in methods) > 1:
             names.append(f"{given} ({method})")
         else:

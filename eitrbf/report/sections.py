@@ -99,7 +99,7 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
         named, main.split if is_simulated else "test", referee
     ).items():
         section.draw(f"images{ending}", Drawing(figure, caption + some))
-    if len(main.tried[0].levels) > 1:
+    if len(main.tried[0].levels) > 1 and main.ranked:
         metrics = [name for name in main.metrics if name in METRICS][:_MOST_PANELS]
         figure, caption = curves.against_noise(named, metrics, main.split)
         section.draw("noise", Drawing(figure, f"On {data_title(main.data)}: {caption}{some}"))

@@ -114,7 +114,7 @@ class Standing:
 
     def is_unchosen(self, pool: Pool) -> bool:
         """Whether other settings of its method are ranked too."""
-        return any(other.method == pool.method and other is not pool for other in self.ranked)
+        return any(other.method == pool.method and other is not pool for other in self.contenders)
 
     def caveats(self) -> list[str]:
         """What makes the comparison less even than it looks."""

@@ -287,3 +287,15 @@ def test_the_difference_that_is_tested_on_measured_cases_is_that_of_the_table(
     )
     best, other = standing.referee.column(standing.ranked, standing.metric, standing.split)
     assert other.difference.estimate.mean == pytest.approx(other.estimate.mean - best.estimate.mean, rel=1e-4)
+
+
+def test_each_file_of_predictions_is_a_method(runs):
+    runs.add("predictions", [1, 2], **{"model.path": "a.npz"})
+    runs.add("predictions", [3, 5], **{"model.path": "b.npz"})
+    assert "predictions model.path=a.npz ranks first of 2 methods" in answer(runs.standings()[0])[0]
+
+
+def test_images_of_validation_alone_are_exported_without_a_rank(eitrbf):
+    np.savez("images.npz", validation_images=np.zeros((2, 10, 100)))
+    eitrbf("run", *TINY, "model=predictions", "model.path=images.npz", "report=out")
+    assert "has a score to rank" in Path("out/report.html").read_text(encoding="utf-8")
