@@ -21,9 +21,8 @@ _HALF_PIXELS = np.array([[[-1, -1], [1, -1], [1, 1]], [[-1, -1], [1, 1], [-1, 1]
 class PixelGrid:
     in_pixels: Mesh  # The mesh, with (column, row) for coordinates.
     inside: np.ndarray  # (side, side): whether a pixel's centre is in the body
-    triangle: (
-        np.ndarray
-    )  # (side, side): the triangle at that centre. Outside, that of the nearest pixel inside.
+    # (side, side): the triangle at that centre. Outside, that of the nearest pixel inside.
+    triangle: np.ndarray
 
     @cached_property
     def to_mesh(self) -> sparse.csr_array:

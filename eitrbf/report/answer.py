@@ -58,7 +58,7 @@ def _mean(standing: Standing, pool: Pool) -> float:
 
 
 def _value(standing: Standing, pool: Pool) -> str:
-    return number(_mean(standing, pool), 4 if standing.metric == "score" else 3)
+    return number(_mean(standing, pool), METRICS[standing.metric].digits)
 
 
 def _margin(standing: Standing, pool: Pool, other: Pool) -> str:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from eitrbf.report import paper
-from eitrbf.report.glossary import METRICS, TIMES
+from eitrbf.report.glossary import METRICS
 from eitrbf.report.pooling import BySeed, Pool, estimate, grouped, labels
 from eitrbf.report.table import number
 from eitrbf.report.tables import one_for_each_method
@@ -211,8 +211,7 @@ def against_time(named: dict[Pool, str]) -> Drawing:
     titles = {"fit_time": "time to fit (s)", "frame_time": "time for one frame of a batch (ms)"}
     errors = {pool: error for pool in named if (error := pool.mean("mse"))}
     for axes, name in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
-        _, fact, factor = TIMES[name]
-        times = {pool: factor * median(pool.fact(fact).values()) for pool in errors if pool.fact(fact)}
+        times = {pool: time for pool in errors if (time := pool.time(name)) is not None}
         for pool, time in times.items():
             axes.plot(time, errors[pool], **styles[named[pool]])
         axes.set(xlabel=titles[name])

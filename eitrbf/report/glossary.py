@@ -10,6 +10,7 @@ class Metric:
     ideal: float | None  # The best method is the one nearest to it. None has no best.
     meaning: str
     is_error: bool = False  # Then a margin is a share, and an axis is logarithmic.
+    digits: int = 3  # In a ranking.
 
     @property
     def term(self) -> str:
@@ -46,7 +47,10 @@ METRICS = {
     "misfit": Metric(
         "Misfit", 0, "The share of the measured change that the image leaves unexplained.", True
     ),
-    "score": Metric("Score", inf, "That of the challenge: at most 3 a level, and 21 over all seven."),
+    # The challenge's leaders lie hundredths apart.
+    "score": Metric(
+        "Score", inf, "That of the challenge: at most 3 a level, and 21 over all seven.", digits=4
+    ),
 }
 # These are medians over seeds, and are never tested. Each has its heading, its fact and a factor on that.
 TIMES = {"fit_time": ("Fit (s)", "time/fit", 1.0), "frame_time": ("Frame (ms)", "time/frame", 1e3)}

@@ -179,8 +179,9 @@ def _side_by_side(columns: list[_Column], room: float) -> list[list[_Column]]:
 
     groups = filled(room)
     for width in range(int(room), 0, -1):
-        if len(filled(width)) == len(groups):
-            groups = filled(width)
+        narrower = filled(width)
+        if len(narrower) == len(groups):
+            groups = narrower
     return groups
 
 

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean, stdev
+from statistics import fmean, median, stdev
 from typing import Any, Self
 
 from scipy.special import stdtrit
 
 from eitrbf.experiment.record import Record, setting_text
 from eitrbf.models.paper import PAPER_K
+from eitrbf.report.glossary import TIMES
 from eitrbf.report.labels import (
     distinguishing,
     label,
@@ -137,6 +138,12 @@ class Pool:
     def on_seeds(self, seeds: Collection[int]) -> "Pool":
         runs = [run for run in self.runs if run.settings["seed"] in seeds]
         return self if len(runs) == len(self.runs) else replace(self, runs=runs, whole=self.whole or self)
+
+    def time(self, name: str) -> float | None:
+        """One of `TIMES`, as the median over seeds. A slow start would spoil a mean, and take its interval below 0."""
+        _, fact, factor = TIMES[name]
+        seconds = self.fact(fact).values()
+        return factor * median(seconds) if seconds else None
 
     def fact(self, name: str) -> BySeed:
         return {run.settings["seed"]: run.facts[name] for run in self.runs if name in run.facts}

@@ -36,7 +36,8 @@ def phantom_frame(record: Record, arrays: Mapping[str, np.ndarray]) -> pd.DataFr
         split, _, metric = name.rpartition(".")
         if split:
             by_split.setdefault(split, {})[metric] = arrays[name]
-    about = {name: _about(record).get(name) for name in _BESIDE_PHANTOMS}
+    whole = _about(record)
+    about = {name: whole.get(name) for name in _BESIDE_PHANTOMS}
     levels = arrays["levels"] if "test_noise" in record.settings else np.array([np.nan])
     frames = []
     for split, metrics in by_split.items():

@@ -16,7 +16,6 @@ from eitrbf.report.table import Cell, Figure, Table, annotated, counted, percent
 
 _USUAL_METRICS = ("mse", "ssim", "psnr", "dice")
 _USUAL_MEASURED_METRICS = ("score", "dice", "position_distance", "found", "misfit")
-_SCORE_DIGITS = 4  # The challenge's leaders lie hundredths apart.
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +177,7 @@ class Standing:
         # Each level, and then the total, which alone has cases to test on.
         for split in self.shown[0].splits:
             marked = self.referee.column(self.shown, name, split)
-            changes: dict = {"digits": _SCORE_DIGITS} if split == self.split else {"is_best": False}
+            changes: dict = {"digits": METRICS[name].digits} if split == self.split else {"is_best": False}
             columns[split] = [each if isinstance(each, str) else replace(each, **changes) for each in marked]
         return columns
 

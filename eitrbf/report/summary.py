@@ -31,7 +31,7 @@ def sweep_summary(records: Sequence[Record], fetch: Fetch) -> str:
     briefly = [each for each in main if not (is_small and each.tried[0].levels)]
     tables += [each.table(with_margin=True) for each in briefly]
 
-    paragraphs = _idle(simulated)
+    paragraphs = _idle(simulated) if is_small else []  # A wide sweep is meant to pass through bad settings.
     if not is_small:
         paragraphs.append(f"`eitrbf export` writes tables of all {len(pools)} settings.")
     for each in main:
@@ -58,7 +58,7 @@ def _idle(pools: list[Pool]) -> list[str]:
         )
 
     idle = [name for name, pool in zip(labels(pools), pools, strict=True) if learnt_nothing(pool)]
-    if not idle or len(pools) > _MOST_ROWS:  # A wide sweep is meant to pass through bad settings.
+    if not idle:
         return []
     others = f" and {len(idle) - 1} more" if len(idle) > 1 else ""
     return [

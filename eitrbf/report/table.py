@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median
 
-from eitrbf.report.glossary import TIMES
 from eitrbf.report.paired import SIGNIFICANT, Difference
 from eitrbf.report.pooling import BySeed, Estimate, Pool, estimate, labels
 
@@ -102,10 +100,8 @@ def cell(pool: Pool, values: BySeed, spreads: BySeed | None = None) -> Cell:
 
 
 def time_cell(pool: Pool, name: str) -> Cell:
-    """The median over seeds. One slow start would spoil a mean, and take its interval below zero."""
-    _, fact, factor = TIMES[name]
-    seconds = pool.fact(fact).values()
-    return Figure(Estimate(factor * median(seconds)), digits=2) if seconds else cell(pool, {})
+    time = pool.time(name)
+    return cell(pool, {}) if time is None else Figure(Estimate(time), digits=2)
 
 
 def annotated(label: str, pool: Pool, pools: Sequence[Pool]) -> str:

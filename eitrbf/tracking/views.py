@@ -71,10 +71,10 @@ def _columns(logged: set[str]) -> dict[str, Any]:
 
 def _groups(all_parameters: list[dict[str, str]]) -> dict[str, Any]:
     """Sorting then stays within the runs that were scored on the same data and noise."""
-    differing = varying([what_is_scored(parameters) for parameters in all_parameters])
-    keys = [{"mode": "param", "groupByData": name} for name in differing]
-    if len({json.dumps(what_is_scored(each), sort_keys=True) for each in all_parameters}) < 2:
+    tests = [what_is_scored(parameters) for parameters in all_parameters]
+    if all(test == tests[0] for test in tests):
         return {"groupBy": None}
+    keys = [{"mode": "param", "groupByData": name} for name in varying(tests)]
     return {"groupBy": {"aggregateFunction": "min", "groupByKeys": keys}, "useGroupedValuesInCharts": False}
 
 
