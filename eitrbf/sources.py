@@ -1,10 +1,10 @@
-"""Finds the code behind a user's model, to keep it with the run and to notice when it is edited."""
+"""Finds the code behind a user's model or phantoms, to keep it with the run and to notice when it is edited."""
 
 import ast
 import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +25,21 @@ _libraries = cache(packages_distributions)
 class Code:
     files: dict[str, bytes]  # The user's own modules, by their paths as they are imported.
     libraries: list[str]  # The installed ones that those import, as "name==version".
+
+
+def targets_of(settings: Mapping[str, Any]) -> list[str]:
+    return [value for name, value in flat_items(settings) if name.endswith("_target_")]
+
+
+def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of nested settings under dotted names. A list of plain values is a leaf."""
+    if isinstance(node, list) and any(isinstance(item, dict | list) for item in node):
+        node = dict(enumerate(node))
+    if isinstance(node, Mapping):
+        for part, child in node.items():
+            yield from flat_items(child, f"{name}.{part}" if name else str(part))
+    else:
+        yield name, node
 
 
 def locate(target: str) -> Any:

@@ -3,10 +3,13 @@
 data:
   kind: tank
   name: tank
-  electrodes: 16
+  outline: disc          # or a file of corners or a mesh: see docs/own-body.md
+  electrodes: 16         # number 1 at the top, clockwise; or a file of their places
+  protocol: null         # a file that lists the measurements; null is the pairs below
   electrode_width: null  # degrees; null is a third of the spacing
   drive_skip: 0
   sense_skip: 0
+  phantoms: null         # your own function: {_target_: module.function}
   image_rings: 20        # 1600 triangles in an image
   train: 12000
   test: 2000

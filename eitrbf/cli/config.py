@@ -24,8 +24,8 @@ from eitrbf.cli.overrides import parse
 from eitrbf.datasets.settings import DataSettings
 from eitrbf.defaults import CONF
 from eitrbf.errors import InputError
-from eitrbf.experiment.job import flat_items
 from eitrbf.experiment.settings import Settings, parse_settings
+from eitrbf.sources import flat_items
 from eitrbf.validation import suggestion
 
 _GROUPS = ("data", "model", "experiment", "hydra/launcher")
@@ -162,7 +162,7 @@ def build_model(arguments: dict[str, Any]) -> Any:
 
 def refuse_ignored(keys: Iterable[str], data_sets: Sequence[DataSettings]) -> None:
     for key in keys:
-        if all(key in data.ignored for data in data_sets):
+        if all(data.ignores(key) for data in data_sets):
             raise InputError(f"{key} can have no effect on data={data_sets[0].label}, so leave it out")
 
 

@@ -13,7 +13,6 @@ from eitrbf.cli.config import Composer
 from eitrbf.cli.sweep import Entry, Sweep
 from eitrbf.cli.worker import Request, Worker
 from eitrbf.errors import InputError
-from eitrbf.experiment.job import targets_of
 from eitrbf.experiment.record import Record
 from eitrbf.fingerprint import library_versions
 from eitrbf.report.labels import distinguishing, run_name
@@ -78,7 +77,7 @@ def _request(entry: Entry, swept: list[str]) -> Record:
 
 def _with_files(entry: Entry, record: Record, swept: list[str], composer: Composer) -> Request:
     """With what it takes to make this one run again. source/ serves as its --config-dir."""
-    code = code_behind(modules_of(targets_of(entry.job.model)))
+    code = code_behind(modules_of(entry.job.targets))
     sources = code.files | composer.own_files(entry.overrides)
     files = {f"source/{path}": text for path, text in sources.items()}
     libraries = {*code.libraries, *(f"{name}=={number}" for name, number in library_versions().items())}

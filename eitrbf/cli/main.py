@@ -15,6 +15,7 @@ _COMMANDS = {
     "ui": "browse the runs in MLflow",
     "export": "write tables, figures and report.html",
     "reconstruct": "turn measured frames into images",
+    "setup": "draw a body with its electrodes, to check their files",
     "dataset": "write a data set to .npz or .mat",
 }
 

@@ -15,6 +15,8 @@ from eitrbf.errors import InputError
 MOST_JOBS = 100_000
 # Paths and labels are taken as typed, whatever characters they hold.
 _TEXT_KEYS = re.compile(r"\+*(runs_dir|report|name|data\.path|tags\.[^=]+)")
+_SWEPT_FILES = ("model.path", "data.outline", "data.electrodes", "data.protocol")
+_NUMBER_OR_SWEEP = re.compile(r",|^-?\d+(\.\d*)?$|^range\(|^\$\{")
 
 Axes = dict[str, list[str]]  # The overrides that each key runs through.
 
@@ -22,7 +24,7 @@ Axes = dict[str, list[str]]  # The overrides that each key runs through.
 @cache
 def parse(word: str) -> Override:
     key, equals, value = word.partition("=")
-    is_text = _TEXT_KEYS.fullmatch(key) or (key == "model.path" and "," not in value)  # Those can be swept.
+    is_text = _TEXT_KEYS.fullmatch(key) or (key in _SWEPT_FILES and not _NUMBER_OR_SWEEP.search(value))
     if equals and is_text and value != "null" and not value.startswith(("'", '"')):
         word = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     try:

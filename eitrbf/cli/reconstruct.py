@@ -1,16 +1,19 @@
-"""`eitrbf reconstruct`: image a tank from a laboratory's files."""
+"""`eitrbf reconstruct`: image a tank or a chest from a laboratory's files."""
 
 import argparse
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from eitrbf.errors import InputError
 from eitrbf.files import check_folder, replacing
 
 if TYPE_CHECKING:
-    from eitrbf.experiment.reconstruct import Reconstruction
+    from eitrbf.cli.choice import Choice
+    from eitrbf.experiment.reconstruction import Reconstruction
     from eitrbf.readers.frames import Frames
 
 
@@ -37,7 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frames-in", choices=["rows", "columns"], help="where each of those is one frame (likewise)")
     add("--frame-rate", type=float, metavar="HZ", help="frames a second (what the file tells)")
 
-    add = parser.add_argument_group("the tank").add_argument
+    add = parser.add_argument_group("the body").add_argument
+    add("--data", metavar="NAME", help="what to train on: tank, chest, or your own variant of those (tank)")
+    add("--outline", metavar="FILE", help="its corners x, y, or a mesh (a disc, or the standard chest)")
+    add("--electrodes", metavar="FILE", help="each one's x, y and perhaps width (evenly spaced)")
+    add("--protocol", metavar="FILE", help="each value's source, sink, plus, minus (the skips below)")
     add("--electrode-width", type=float, metavar="DEGREES", help="(a third of the spacing)")
     add(
         "--direction",
@@ -49,40 +56,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--same-gain", action="store_true", help="count an overall factor as a change of the water")
 
     add = parser.add_argument_group("the method").add_argument
-    add("--method", metavar="MODEL", help="any name that `run` takes as model=, such as noser (shape_fit)")
+    add(
+        "--method",
+        metavar="MODEL",
+        help="any name that `run` takes as model=, such as noser (shape_fit; rbf_tuned for a chest)",
+    )
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of it, such as reg=lasso")
-    add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder with your own model/ and its code")
+    add(
+        "-cd",
+        "--config-dir",
+        type=Path,
+        metavar="DIR",
+        help="a folder with your own model/ or data/, and code",
+    )
     add("--model", metavar="RUN_ID", help="in place of a method: a run's fitted model, or a model.npz")
     add("--trust-code", action="store_true", help="let a fitted model run the code that is stored with it")
 
 
 def main(args: argparse.Namespace) -> int:
-    frames, reference = _read(args)
     check_folder(args.out, "--out")
     if args.model is None:
         check_folder(Path(args.runs_dir), "--runs-dir")
 
     from eitrbf.api import load_model
-    from eitrbf.cli.functions import reconstruct
+    from eitrbf.cli.choice import NO_MODEL, choose
 
-    fitted: dict = {}
+    model = NO_MODEL
     if args.model is not None:
-        fitted["model"] = load_model(
-            args.model, args.runs_dir, config_dir=args.config_dir, trust_code=args.trust_code
-        )
-    result = reconstruct(
-        frames,
-        reference,
-        method=args.method,
-        settings=args.set,
-        config_dir=args.config_dir,
-        trust_code=args.trust_code,
-        **fitted,
-        electrode_width=args.electrode_width,
-        clockwise=args.direction and args.direction == "clockwise",
-        same_gain=args.same_gain,
-        runs_dir=args.runs_dir,
+        model = load_model(args.model, args.runs_dir, config_dir=args.config_dir, trust_code=args.trust_code)
+    parts = {"outline": args.outline, "electrodes": args.electrodes, "protocol": args.protocol}
+    choice = choose(
+        args.data, parts, args.method, args.set, model, args.config_dir, args.trust_code, args.runs_dir
     )
+    clockwise = args.direction and args.direction == "clockwise"
+    result = choice.image(*_read(args, choice), args.electrode_width, clockwise, args.same_gain)
     if args.model:
         result = replace(result, method=f"model {args.model[-32:]}")
     written = _write(result, args.out)
@@ -90,9 +97,9 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
+def _read(args: argparse.Namespace, choice: "Choice") -> tuple["Frames", "Frames"]:
     from eitrbf.readers.change import mean_frame, own_mean
-    from eitrbf.readers.files import Layout, read_together
+    from eitrbf.readers.files import Layout
     from eitrbf.validation import validated
 
     stated = {name: getattr(args, name, None) for name in Layout.model_fields}
@@ -102,7 +109,7 @@ def _read(args: argparse.Namespace) -> tuple["Frames", "Frames"]:
     variable = args.reference_variable or (None if args.reference else args.variable)
     is_same = variable == args.variable and _resolved(paths) == _resolved(args.frames)
     parts = [(paths, variable, "--reference-"), (args.frames, args.variable, "--")]
-    read = read_together(parts[1:] if is_same else parts, layout)
+    read = choice.read(parts[1:] if is_same else parts, layout)
     reference = read[0]
     frames = read[-1].chosen(args.frame, "--frame")
     if args.reference_frame is not None:
@@ -123,20 +130,22 @@ def _resolved(paths: list[str]) -> list[Path]:
 
 
 def _write(result: "Reconstruction", folder: Path) -> list[str]:
-    from eitrbf.report.tank import save_animation, save_image
+    from eitrbf.report.reconstruction import save_animation, save_image
+    from eitrbf.report.setup import save_setup
 
-    writers = {
-        "image.png": save_image,
-        "conductivity.npz": type(result).save,
-        "summary.txt": lambda result, file: file.write(f"{result.summary()}\n".encode(errors="replace")),
-        "animation.gif": save_animation,
+    writers: dict[str, Callable[[BinaryIO], object]] = {
+        "image.png": partial(save_image, result),
+        "conductivity.npz": result.save,
+        "summary.txt": lambda file: file.write(f"{result.summary()}\n".encode(errors="replace")),
     }
-    if len(result.conductivity) == 1:
-        del writers["animation.gif"]
+    if len(result.conductivity) > 1:
+        writers["animation.gif"] = partial(save_animation, result)
+    if not result.quality.change.usual.is_disc:
+        writers["setup.png"] = partial(save_setup, result.body, result.quality.change.protocol)
     # The old results stay until all of the new ones are whole.
     with ExitStack() as stack:
         for name, write in writers.items():
-            write(result, stack.enter_context(replacing(folder / name)))
+            write(stack.enter_context(replacing(folder / name)))
     if "animation.gif" not in writers:
         (folder / "animation.gif").unlink(missing_ok=True)  # It would show another measurement.
     return list(writers)

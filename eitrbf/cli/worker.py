@@ -17,6 +17,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from eitrbf.cli.config import build_model, settings_of
+from eitrbf.datasets.settings import SensorKeys
 from eitrbf.errors import InputError
 from eitrbf.experiment.examples import Examples
 from eitrbf.experiment.job import Job, plan_job
@@ -89,7 +90,9 @@ def _run_once(job: Job, request: Record, files: dict[str, bytes]) -> Record:
 
 
 def _run_and_log(job: Job, started: Record, files: dict[str, bytes], store: Store) -> Record:
+    from eitrbf.datasets.setups import drawn_setup
     from eitrbf.report.pictures import gallery_image
+    from eitrbf.report.setup import save_setup
 
     with logging_to(store, started.run_id), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*within the limit of work")  # The tables say so.
@@ -102,6 +105,10 @@ def _run_and_log(job: Job, started: Record, files: dict[str, bytes], store: Stor
         except InputError as error:  # Its scores still hold.
             print(f"warning: {started.name} is scored, but {error}", file=sys.stderr)
             files[UNSAVED_FILE] = str(error).encode()
+    data = job.settings.data
+    if isinstance(data, SensorKeys) and data.files:
+        save_setup(*drawn_setup(data), buffer := io.BytesIO())
+        files["setup.png"] = buffer.getvalue()
     pictures = {name: gallery_image(gallery) for name, gallery in result.examples.galleries().items()}
     record = replace(
         started, scores=result.scores, facts=result.facts, converged=result.converged, pictures=list(pictures)

@@ -14,6 +14,7 @@ from eitrbf.instruments.instrument import Instrument
 from eitrbf.metrics.tally import Scores
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.geometry import Geometry
+from eitrbf.physics.sensor import Sensor
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
 from eitrbf.validation import suggestion, validated
@@ -29,6 +30,7 @@ class Split:
     images: np.ndarray = field(default_factory=_NOTHING)  # (n, E): the truths
     voltages: np.ndarray = field(default_factory=_NOTHING)  # (n, M), exact
     phantoms: np.ndarray = field(default_factory=_NOTHING)  # (n, inclusions, 7), see `phantoms/inclusions.py`
+    regions: np.ndarray = field(default_factory=_NOTHING)  # (n, E): of the lungs, see `phantoms/chest.py`
     frames: np.ndarray = field(default_factory=_NOTHING)  # (levels, n, M), as methods are to see them
     levels: tuple[float, ...] = (0.0,)  # The noise that was added to those frames.
     missing: np.ndarray = field(default_factory=_NOTHING)  # (n, M): their values that were filled in
@@ -58,6 +60,7 @@ class Dataset:
     measuring: Measuring  # For measured frames, its `test_noise` is what methods should expect in them.
     cache: Cache
     setup: dict[str, Any] = field(default_factory=dict)  # For a saved model: see `settings.Setup`.
+    sensor: Sensor | None = None  # Likewise. None where frames from elsewhere cannot be matched to it.
     scores_train: bool = False
     is_paper: bool = False  # Whether the paper's own λ values were calibrated on this very training set.
     facts: dict[str, float] = field(default_factory=dict)

@@ -9,9 +9,11 @@ from scipy.io import savemat
 from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
 from eitrbf.files import replacing
+from eitrbf.phantoms.inclusions import A, B, X, Y
+from eitrbf.physics.wall import Wall
 
 _LARGEST_MAT_ARRAY = 2**31
-_PARTS = ("voltages", "images", "phantoms", "missing", "cases")
+_PARTS = ("voltages", "images", "phantoms", "regions", "missing", "cases")
 
 
 def check_ending(path: Path) -> None:
@@ -24,7 +26,7 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
     is_mat = path.suffix.lower() == ".mat"
     first = 1 if is_mat else 0  # MATLAB counts from 1.
     arrays: dict[str, Any] = {
-        "nodes": geometry.image_mesh.nodes,
+        "nodes": geometry.in_units(geometry.image_mesh.nodes),
         "triangles": geometry.image_mesh.triangles + first,
         "test_noise": np.array(dataset.levels("test")),
     }
@@ -32,8 +34,12 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
         protocol = geometry.protocol
         arrays |= {"currents": protocol.currents, "sense": protocol.sense, "drive": protocol.drive + first}
         arrays["reference"] = geometry.reference
+    if geometry.body:
+        arrays["electrodes"] = geometry.in_units(geometry.body.places)
     for name, split in dataset.splits.items():
         parts = {part: np.asarray(getattr(split, part)) for part in _PARTS}
+        if split.phantoms.size and geometry.body and geometry.body.wall:
+            parts["phantoms"] = _in_units(split.phantoms, geometry.body.wall)
         if name == "train":
             parts["frames"] = dataset.training_frames()
         else:
@@ -48,3 +54,10 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
             savemat(file, arrays)
         else:
             np.savez(file, **arrays)
+
+
+def _in_units(phantoms: np.ndarray, wall: Wall) -> np.ndarray:
+    scaled = phantoms.copy()
+    scaled[..., [X, Y]] = wall.in_units(phantoms[..., [X, Y]]) * (phantoms[..., [A]] > 0)
+    scaled[..., [A, B]] *= wall.radius
+    return scaled

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from eitrbf.arrays import index_array, shaped_array
+from eitrbf.arrays import shaped_array
 from eitrbf.cache import Cache
 from eitrbf.datasets.dataset import Dataset, Split
 from eitrbf.datasets.settings import DataPlan, FileData, Measuring
@@ -14,7 +14,7 @@ from eitrbf.instruments.instrument import Instrument, Scaling
 from eitrbf.phantoms.inclusions import COLUMNS
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.mesh import Mesh
-from eitrbf.readers.data_sets import every_array
+from eitrbf.readers.data_sets import every_array, mesh_of
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -40,7 +40,7 @@ def _read(data: FileData) -> tuple[Mesh, dict[str, Split]]:
     (path,) = data.input_files()
     try:
         arrays = every_array(path)
-        mesh = _mesh(arrays, first=1 if path.suffix.lower() == ".mat" else 0)
+        mesh = mesh_of(arrays, path)
         frames = shaped_array(arrays, "train_frames", phantoms=None, values=None)
         images = shaped_array(arrays, "train_images", phantoms=len(frames), triangles=len(mesh.triangles))
         splits = {"train": Split(images, frames)}
@@ -53,19 +53,6 @@ def _read(data: FileData) -> tuple[Mesh, dict[str, Split]]:
     except InputError as error:
         raise InputError(f"data.path={data.path}: {error}") from error
     return mesh, splits
-
-
-def _mesh(arrays: Arrays, first: int) -> Mesh:
-    nodes = shaped_array(arrays, "nodes", nodes=None, coordinates=None)
-    if nodes.shape[1] == 3 and not np.ptp(nodes[:, 2]):  # As pyEIT and meshio give a flat mesh.
-        nodes = nodes[:, :2]
-    triangles = index_array(shaped_array(arrays, "triangles", triangles=None, corners=3), "triangles")
-    if triangles.min() < first or triangles.max() >= len(nodes) + first:
-        raise InputError(
-            f"triangles must count the {len(nodes)} nodes from {first} in such a file, but run from "
-            f"{triangles.min()} to {triangles.max()}"
-        )
-    return Mesh(nodes, triangles - first)
 
 
 def _levels(arrays: Arrays) -> np.ndarray:

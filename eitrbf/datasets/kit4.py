@@ -10,15 +10,16 @@ import numpy as np
 
 from eitrbf.cache import Cache
 from eitrbf.datasets.dataset import Dataset, Split
+from eitrbf.datasets.realistic import noise_level, whole_frames
 from eitrbf.datasets.settings import DataPlan, MeasuredData, Measuring, data_settings
-from eitrbf.datasets.tank import Tank, noise_level, whole_frames
+from eitrbf.datasets.tank import Tank
 from eitrbf.errors import InputError
-from eitrbf.instruments.response import Response
-from eitrbf.instruments.tank import carried_over, tank_instrument
+from eitrbf.instruments.tank import NOISE_LEVELS, carried_over
 from eitrbf.metrics.quality import Figures
 from eitrbf.metrics.tally import Scores
 from eitrbf.metrics.targets import sightings, target_image, target_scores
 from eitrbf.phantoms.contrast import conductivity
+from eitrbf.physics.sensor import USUAL_SENSOR
 from eitrbf.readers.change import Change, compare
 from eitrbf.readers.files import read_frames
 from eitrbf.readers.targets import Target, read_targets
@@ -62,12 +63,12 @@ def load(data: MeasuredData, measuring: Measuring, cache: Cache) -> Dataset:
         truths = np.array([target_image(each, geometry.image_mesh) for each in archive.targets.values()])
     test = Split(
         images=truths,
-        frames=tank_instrument(geometry.reference, measuring.normalize).scaling(voltages)[None],
+        frames=tank.instrument(measuring.normalize).scaling(voltages)[None],
         missing=~archive.change.alive,
         cases=list(archive.targets),
         judge=partial(_judge, archive, truths),
     )
-    expected = measuring.model_copy(update={"test_noise": (noise_level(archive.change),)})
+    expected = measuring.model_copy(update={"test_noise": (noise_level(archive.change, NOISE_LEVELS),)})
     return replace(tank.dataset(expected, cache, test=test), facts={"cases/refused": len(archive.left_out)})
 
 
@@ -96,7 +97,11 @@ def _read(data: MeasuredData) -> _Archive:
         raise InputError(f"no case in {data.path} can be imaged against {_EMPTY_TANK}. {left_out[0]}")
     change = compare(replace(reference, voltages=np.array(list(voltages.values()))), reference)
     ring = {"kind": "tank", "electrodes": reference.electrodes, "electrode_width": reference.electrode_width}
-    tank = Tank(data_settings(ring | {"train": data.train, "image_rings": data.image_rings}), change.protocol)
+    tank = Tank(
+        data_settings(ring | {"train": data.train, "image_rings": data.image_rings}),
+        USUAL_SENSOR,
+        change.protocol,
+    )
     by_case = {name: [target for target in targets if target.case == name.lower()] for name in voltages}
     return _Archive(tank, change, by_case, left_out)
 
@@ -105,7 +110,7 @@ def _judge(archive: _Archive, truths: np.ndarray, images: np.ndarray) -> Scores:
     """A row for each case, and then `all`: the mean over all objects, or for the misfit over all cases."""
     mesh = archive.tank.geometry.image_mesh
     conductivities = conductivity(images)
-    misfits = Figures.of(archive.change, images, Response(archive.tank.geometry.simulator, mesh)).misfit
+    misfits = Figures.of(archive.change, images, archive.tank.response).misfit
     seen = [
         sightings(image, mesh, targets) if targets else []
         for image, targets in zip(conductivities, archive.targets.values(), strict=True)

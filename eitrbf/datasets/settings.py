@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_validator
 
 from eitrbf.datasets import kind_module
 from eitrbf.defaults import defaults
 from eitrbf.errors import InputError
 from eitrbf.files import existing_file
 from eitrbf.validation import Count, Positive, Strict, suggestion, validated
+
+if TYPE_CHECKING:
+    from eitrbf.physics.sensor import Sensor
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -39,7 +42,10 @@ NoiseLevels = Annotated[
     BeforeValidator(lambda levels: [levels] if isinstance(levels, int | float) else levels),
     AfterValidator(lambda levels: tuple(sorted(set(levels)))),
 ]
-_USUAL_COVER = 1 / 3  # The share of a tank's wall under electrodes, where their width is not given.
+REMEASURED = ("contact", "displaced", "fine")  # These test sets measure the phantoms of `test` again.
+_OUR_PHANTOMS = ("shapes", "radius", "conductivity", "resistive")
+BUILT_IN_OUTLINES = ("disc", "thorax", "chest")
+SENSOR_KEYS = ("outline", "electrodes", "protocol")  # Each may name a file.
 
 
 class Measuring(Strict):
@@ -71,6 +77,18 @@ class DataSettings(Strict):
     kind: str
     name: str
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # A field may hold a dictionary.
+
+    def ignores(self, key: str) -> bool:
+        """Whether that key, as it stands on the command line, would have no effect."""
+        return key in self.ignored
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        """The settings that a run records."""
+        return self.model_dump(mode="json", exclude={"name"})
+
     @property
     def is_paper(self) -> bool:
         """Whether methods train on what the paper's did."""
@@ -85,35 +103,70 @@ class DataSettings(Strict):
         return []
 
 
-class Setup(Strict):
-    """The body, its electrodes and the protocol."""
+class SensorKeys(Strict):
+    """The body, its electrodes and the protocol. docs/own-body.md describes the files that these may name."""
 
-    outline: Literal["disc", "thorax"]
-    electrodes: int = Field(ge=6, le=64)
+    outline: str
+    electrodes: Annotated[int, Field(ge=6, le=64)] | StrictStr
+    electrode_width: float | None
+    protocol: str | None = None
+    drive_skip: int = Field(ge=0)
+    sense_skip: int = Field(ge=0)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """By their keys."""
+        values = {key: getattr(self, key) for key in SENSOR_KEYS}
+        if self.outline in BUILT_IN_OUTLINES:
+            del values["outline"]
+        return {key: value for key, value in values.items() if isinstance(value, str)}
+
+    @property
+    def sensor(self) -> "Sensor":
+        from eitrbf.datasets.setups import sensor_of  # It is slow to import.
+
+        return sensor_of(self)
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.protocol and (self.drive_skip or self.sense_skip or getattr(self, "rotating", False)):
+            raise ValueError("data.protocol lists the pairs, so the skips and data.rotating cannot be set")
+        count = self.electrodes
+        if isinstance(count, int) and max(self.drive_skip, self.sense_skip) > count - 2:
+            raise ValueError(f"with {count} electrodes a skip can be {count - 2} at most")
+        return self
+
+
+class Setup(SensorKeys):
+    """With all else that a simulator is made of."""
+
     electrode_width: Positive
     contact_impedance: Positive
     current: Positive
-    drive_skip: int = Field(ge=0)
-    sense_skip: int = Field(ge=0)
     rotating: bool
     rings: Rings
     image_rings: Rings
 
+    @property
+    def is_pyeits_thorax(self) -> bool:
+        """Whether pyEIT's own mesh and electrodes serve. With other settings, its outline is meshed as any is."""
+        names = ("electrodes", "electrode_width", "protocol", "rings", "image_rings")
+        return self.outline == "thorax" and all(
+            getattr(self, name) == getattr(paper_data(), name) for name in names
+        )
+
     @model_validator(mode="after")
-    def _fits(self) -> Self:
-        if max(self.drive_skip, self.sense_skip) > self.electrodes - 2:
-            raise ValueError(f"with {self.electrodes} electrodes a skip can be {self.electrodes - 2} at most")
-        if self.electrode_width * self.electrodes >= 360:
-            raise ValueError(f"{self.electrodes} electrodes of {self.electrode_width}° would touch")
-        if 2 * self.rings < self.electrodes:
-            raise ValueError(f"{self.electrodes} electrodes need {(self.electrodes + 1) // 2} rings or more")
-        for name in ("electrodes", "electrode_width", "rings", "image_rings"):
-            if self.outline == "thorax" and getattr(self, name) != getattr(paper_data(), name):
-                raise ValueError(f"the thorax has a fixed mesh with 16 electrodes, so {name} cannot be set")
+    def _can_be_meshed(self) -> Self:
+        count = self.electrodes
+        if isinstance(count, int) and not self.protocol:
+            if self.electrode_width * count >= 360:
+                raise ValueError(f"{count} electrodes of {self.electrode_width}° would touch")
+            if 2 * self.rings < count:
+                raise ValueError(f"{count} electrodes need {(count + 1) // 2} rings or more")
         return self
 
 
-class ScoredBySimulation(DataSettings):
+class ScoredBySimulation(DataSettings, SensorKeys):
     """Its `validation` split is drawn as `test` is. Settings are chosen on the one, and reported on the other."""
 
     test: Size
@@ -124,6 +177,26 @@ class ScoredBySimulation(DataSettings):
         """The size of each split that is not trained on."""
         return {"test": self.test, "validation": self.validation or max(2, self.test // 2)}
 
+    def input_files(self) -> list[Path]:
+        return [existing_file(path, f"data.{key}") for key, path in self.files.items()]
+
+    def ignores(self, key: str) -> bool:
+        if key == "data.electrodes" and self.protocol and isinstance(self.electrodes, int):
+            return self.electrodes != self.sensor.electrodes
+        return super().ignores(key)
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        values = super().in_effect
+        overruled = []
+        if self.protocol:
+            overruled += ["drive_skip", "sense_skip", "rotating"]
+            overruled += [] if "electrodes" in self.files else ["electrodes"]
+        if self.kind != "simulated" and self.outline == "disc":
+            overruled.append("outline")
+        overruled += [name for name in ("protocol", "phantoms", "validation") if values.get(name) is None]
+        return {name: value for name, value in values.items() if name not in overruled}
+
 
 class SimulatedData(ScoredBySimulation, Setup):
     """A set-up, its phantoms and the sizes of the splits."""
@@ -132,6 +205,7 @@ class SimulatedData(ScoredBySimulation, Setup):
     radius: Range
     conductivity: Range
     resistive: float = Field(ge=0, le=1)
+    phantoms: dict[str, Any] | None = None
     train: Size
     triple: Size
     shifted: tuple[Shift, ...]
@@ -141,14 +215,28 @@ class SimulatedData(ScoredBySimulation, Setup):
     def _can_be_drawn(self) -> Self:
         if self.radius[1] > 0.35:
             raise ValueError("three inclusions fit in the body only if the radius is 0.35 or less")
-        if self.outline == "thorax" and "displaced" in self.shifted:
+        if self.is_pyeits_thorax and "displaced" in self.shifted:
             raise ValueError("the thorax has a fixed mesh, so its electrodes cannot be displaced")
+        if self.phantoms is not None:
+            changed = [name for name in _OUR_PHANTOMS if getattr(self, name) != getattr(paper_data(), name)]
+            if ours := changed + [name for name in self.shifted if name not in REMEASURED]:
+                raise ValueError(f"data.phantoms draws all of the phantoms, so {ours[0]} can have no effect")
         return self
 
     @property
     def tests(self) -> dict[str, int]:
         shifted: dict[str, int] = dict.fromkeys(self.shifted, self.shifted_size)
-        return super().tests | {"triple": self.triple} | shifted
+        return super().tests | ({} if self.phantoms else {"triple": self.triple}) | shifted
+
+    def ignores(self, key: str) -> bool:
+        return (key == "data.triple" and bool(self.phantoms)) or super().ignores(key)
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        idle = ["kind", *([] if self.shifted else ["shifted_size"])]
+        if self.phantoms:
+            idle += [*_OUR_PHANTOMS, "triple"]
+        return {name: value for name, value in super().in_effect.items() if name not in idle}
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -167,29 +255,30 @@ class SimulatedData(ScoredBySimulation, Setup):
         return self.name
 
 
-class TankData(ScoredBySimulation):
+class RealisticData(ScoredBySimulation):
+    """Simulations with a real instrument's errors, on which `reconstruct` can train."""
+
     ignored = ("noise_kind",)
 
-    electrodes: int = Field(ge=6, le=64)
-    electrode_width: float | None
-    drive_skip: int = Field(ge=0)
-    sense_skip: int = Field(ge=0)
     image_rings: Rings
     train: TrainingSize
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
-        widest = 0.95 * 360 / self.electrodes
-        if not 0.1 <= self.width <= widest:
+    def _has_a_possible_width(self) -> Self:
+        width = self.electrode_width
+        widest = (
+            0.95 * 360 / (self.electrodes if isinstance(self.electrodes, int) and not self.protocol else 6)
+        )
+        if width is not None and not 0.1 <= width <= widest:
             raise ValueError(
-                f"the electrodes' width is in degrees, from 0.1 to {widest:.1f} for {self.electrodes} "
-                f"electrodes, not {self.width:g}. It is 57.3 × width / radius of the tank"
+                f"the electrodes' width is in degrees, from 0.1 to {widest:.1f} here, not {width:g}. It is "
+                "360 × width / the length of the wall, or 57.3 × width / radius"
             )
         return self
 
-    @property
-    def width(self) -> float:
-        return _USUAL_COVER * 360 / self.electrodes if self.electrode_width is None else self.electrode_width
+
+class TankData(RealisticData):
+    phantoms: dict[str, Any] | None = None
 
 
 class MeasuredData(DataSettings):
@@ -229,6 +318,7 @@ class FileData(DataSettings):
 _KINDS: dict[str, tuple[type[DataSettings], str]] = {
     "simulated": (SimulatedData, "data/paper"),
     "tank": (TankData, "data/tank"),
+    "chest": (RealisticData, "data/chest"),
     "kit4": (MeasuredData, "data/kit4"),
     "ktc2023": (KtcData, "data/ktc2023"),
     "file": (FileData, "data/file"),

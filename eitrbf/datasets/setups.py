@@ -1,38 +1,118 @@
-"""From the settings of a set-up to its meshes and its simulator."""
+"""From the settings of a set-up to its body, its meshes and its simulator."""
 
-from numpy.typing import ArrayLike
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from eitrbf.cache import Cache
 from eitrbf.datasets import thorax
-from eitrbf.datasets.settings import Setup
+from eitrbf.datasets.settings import SensorKeys, Setup, paper_data
+from eitrbf.errors import InputError
+from eitrbf.phantoms.chest import chest_wall, wall_through
+from eitrbf.phantoms.own import OwnPhantoms
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.protocol import Protocol, skip_protocol
-from eitrbf.physics.rings import ring_mesh, ring_with_electrodes
+from eitrbf.physics.sensor import Body, Sensor
+from eitrbf.physics.wall import Wall
+from eitrbf.readers.sensor import ARRAY_ENDINGS, read_electrodes, read_sensor
+from eitrbf.sources import locate, source_fingerprint, targets_of
 
 COARSE_RINGS = 14  # A tank's images are finer than the classical methods can resolve, or afford.
 
 
-def setup_geometry(
-    setup: Setup, cache: Cache, protocol: Protocol | None = None, coarse_rings: int | None = None
+def sensor_of(keys: SensorKeys, **given: Any) -> Sensor:
+    """`given` has any of outline, electrodes and protocol, as `read_sensor` takes them, in place of those keys."""
+    parts: dict[str, Any] = dict.fromkeys(["outline", "electrodes", "protocol"]) | keys.files | given
+    if parts["outline"] is None and keys.outline == "thorax":
+        parts["outline"] = Wall.round(thorax.thorax_mesh(Cache()))
+    if parts["outline"] is None and keys.outline == "chest":
+        places = read_electrodes(parts["electrodes"])
+        parts["outline"] = chest_wall() if places is None else wall_through(places[:, :2])
+    sensor = read_sensor(**parts)
+    paper = paper_data()
+    if (
+        isinstance(keys.electrodes, int)
+        and sensor.electrodes
+        and keys.electrodes not in (sensor.electrodes, paper.electrodes)
+    ):
+        raise InputError(
+            f"data.electrodes={keys.electrodes}, but the set-up has {sensor.electrodes} electrodes"
+        )
+    usual_width = paper.electrode_width if isinstance(keys, Setup) else None
+    if sensor.has_widths and keys.electrode_width != usual_width:
+        raise InputError("the table of the electrodes gives their widths, so leave out the electrode width")
+    return sensor
+
+
+def body_and_protocol(keys: SensorKeys, sensor: Sensor) -> tuple[Body, Protocol]:
+    count = sensor.electrodes or int(keys.electrodes)
+    skips = keys.drive_skip, keys.sense_skip
+    protocol = sensor.protocol or skip_protocol(count, *skips, rotating=getattr(keys, "rotating", False))
+    if isinstance(keys, Setup) and keys.current != paper_data().current:
+        if Path(keys.protocol or "").suffix.lower() in ARRAY_ENDINGS:
+            raise InputError("data.protocol gives the currents, so leave out data.current")
+        currents = keys.current * (protocol.currents / paper_data().current)
+        protocol = Protocol(currents, protocol.sense, protocol.drive)
+    return sensor.body(count, keys.electrode_width), protocol
+
+
+def geometry_of(
+    body: Body, simulator: ForwardModel, image_rings: int, coarse_rings: int | None = None
 ) -> Geometry:
-    """`protocol` takes the place of the one that the set-up describes."""
-    if protocol is None:
-        skips = setup.drive_skip, setup.sense_skip
-        protocol = skip_protocol(setup.electrodes, *skips, current=setup.current, rotating=setup.rotating)
-    is_disc = setup.outline == "disc"
-    mesh = ring_mesh(setup.image_rings) if is_disc else thorax.thorax_mesh(cache)
-    coarse = ring_mesh(coarse_rings) if coarse_rings and coarse_rings < setup.image_rings else mesh
-    return Geometry(mesh, coarse, forward_model(setup, protocol, cache), is_disc)
+    mesh = body.mesh(image_rings)
+    coarse = body.mesh(coarse_rings) if coarse_rings and coarse_rings < image_rings else mesh
+    return Geometry(mesh, coarse, simulator, body.wall is None, body)
 
 
-def forward_model(
-    setup: Setup, protocol: Protocol, cache: Cache, halvings: int = 0, shifts: ArrayLike = 0.0
-) -> ForwardModel:
-    """With the triangles' sides halved so many times, and the electrodes shifted in degrees."""
-    if setup.outline == "thorax":
-        body = thorax.with_electrodes(thorax.thorax_mesh(cache), halvings, setup.contact_impedance)
+def setup_geometry(setup: Setup, cache: Cache) -> Geometry:
+    if setup.is_pyeits_thorax:
+        mesh = thorax.thorax_mesh(cache)
+        _, protocol = body_and_protocol(setup, Sensor())
+        parts = thorax.with_electrodes(mesh, 0, setup.contact_impedance)
+        return Geometry(mesh, mesh, ForwardModel(*parts, protocol), body=thorax.body(*parts))
+    body, protocol = body_and_protocol(setup, setup.sensor)
+    simulator = ForwardModel(*body.with_electrodes(setup.rings, setup.contact_impedance), protocol)
+    return geometry_of(body, simulator, setup.image_rings)
+
+
+def drawn_setup(keys: SensorKeys) -> tuple[Body, Protocol]:
+    """As `body_and_protocol`, but also for pyEIT's thorax."""
+    if isinstance(keys, Setup) and keys.is_pyeits_thorax:
+        geometry = setup_geometry(keys, Cache())
+        assert geometry.body is not None
+        return geometry.body, geometry.protocol
+    return body_and_protocol(keys, keys.sensor)
+
+
+def finer_model(setup: Setup, geometry: Geometry, halvings: int) -> ForwardModel:
+    """With the triangles' sides halved so many times."""
+    if setup.is_pyeits_thorax:
+        parts = thorax.with_electrodes(geometry.image_mesh, halvings, setup.contact_impedance)
     else:
-        electrodes = setup.electrodes, setup.electrode_width, setup.contact_impedance
-        body = ring_with_electrodes(setup.rings << halvings, *electrodes, shifts=shifts)
-    return ForwardModel(*body, protocol)
+        assert geometry.body is not None
+        parts = geometry.body.with_electrodes(setup.rings << halvings, setup.contact_impedance)
+    return ForwardModel(*parts, geometry.protocol)
+
+
+def described(setup: SensorKeys, body: Body) -> dict[str, Any]:
+    """For a saved model, which holds what the files said and so need not name them."""
+    own = {key: "own" for key in setup.files} | {"electrodes": len(body)}
+    return setup.model_dump(include=set(Setup.model_fields)) | own
+
+
+def own_phantoms(data: SensorKeys, body: Body) -> OwnPhantoms | None:
+    if (named := getattr(data, "phantoms", None)) is None:
+        return None
+    arguments = dict(named)
+    target = arguments.pop("_target_", None)
+    arguments.pop("_partial_", None)  # Hydra's word for what is done here anyway.
+    if not isinstance(target, str) or not callable(locate(target)):
+        raise InputError("data.phantoms needs _target_, the dotted path of a function of points and rng")
+    return OwnPhantoms(target, partial(locate(target), **arguments), body.in_units)
+
+
+def phantoms_key(data: SensorKeys) -> object:
+    """Changes with a user's function, and with its arguments."""
+    named = getattr(data, "phantoms", None)
+    return named and [named, source_fingerprint(targets_of(named))]

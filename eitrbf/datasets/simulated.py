@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from eitrbf.cache import Blocks, Cache
-from eitrbf.datasets import thorax
 from eitrbf.datasets.dataset import Dataset, Split
-from eitrbf.datasets.settings import DataPlan, Measuring, Setup, SimulatedData
-from eitrbf.datasets.setups import forward_model, setup_geometry
+from eitrbf.datasets.settings import REMEASURED, DataPlan, Measuring, SimulatedData
+from eitrbf.datasets.setups import described, finer_model, own_phantoms, phantoms_key, setup_geometry
+from eitrbf.errors import InputError
 from eitrbf.instruments.instrument import Instrument, Scaling
-from eitrbf.phantoms.inclusions import PhantomFamily, disc_wall_distance
-from eitrbf.phantoms.painting import paint, phantom_voltages
+from eitrbf.phantoms.inclusions import PhantomFamily
+from eitrbf.phantoms.painting import paint
+from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
+from eitrbf.physics.sensor import Body
 from eitrbf.progress import progress
 from eitrbf.seeds import generator, log_uniform
 from eitrbf.threads import row_blocks
@@ -22,21 +24,32 @@ _BLOCK = 2000  # Always drawn whole, so that a smaller split is the start of a l
 _CONTACT_FACTORS = (0.1, 100.0)
 _DISPLACEMENT = 0.05  # Largest shift of an electrode, as a share of the gap to the next.
 _PHANTOMS_PER_DISPLACEMENT = 25
-# These test sets keep the phantoms of `test` and change the measurement.
-_REMEASURED = ("contact", "displaced", "fine")
+_PAINTED_VALUES = 2_500_000  # Conductivities in memory at a time.
 
 
 def plan(data: SimulatedData) -> DataPlan:
-    outputs = thorax.TRIANGLES if data.outline == "thorax" else 4 * data.image_rings**2
-    return DataPlan(data.train, data.tests, data.electrodes * (data.electrodes - 3), outputs)
+    if data.outline == "disc" and not data.files and not data.phantoms:  # Spares the meshes.
+        _check_phantoms(data, None)
+        count = int(data.electrodes)
+        return DataPlan(data.train, data.tests, count * (count - 3), 4 * data.image_rings**2)
+    geometry = setup_geometry(data, Cache())
+    assert geometry.body is not None
+    if own := own_phantoms(data, geometry.body):
+        own.check(geometry.image_mesh)
+    else:
+        _check_phantoms(data, geometry.body)
+    return DataPlan(data.train, data.tests, len(geometry.protocol), len(geometry.image_mesh.triangles))
 
 
 def load(data: SimulatedData, measuring: Measuring, cache: Cache) -> Dataset:
     geometry = setup_geometry(data, cache)
+    assert geometry.body is not None
+    sensor = None if data.is_pyeits_thorax else data.sensor
+    recipe = [data.recipe, sensor and sensor.key, phantoms_key(data)]
     splits = {}
     for split, size in {"train": data.train, **data.tests}.items():
-        key = [data.recipe, split, size, measuring.seed, measuring.normalize]
-        build = partial(_simulate, data, geometry, split, size, measuring, cache)
+        key = [recipe, split, size, measuring.seed, measuring.normalize]
+        build = partial(_simulate, data, geometry, split, size, measuring)
         splits[split] = Split(**cache.arrays("split", key, build))
     return Dataset(
         geometry,
@@ -45,46 +58,66 @@ def load(data: SimulatedData, measuring: Measuring, cache: Cache) -> Dataset:
         splits,
         measuring,
         cache,
-        data.model_dump(include=set(Setup.model_fields)),
+        described(data, geometry.body),
+        sensor,
         scores_train=True,
         is_paper=data.is_paper and measuring.normalize,
     )
 
 
-def _simulate(
-    data: SimulatedData, geometry: Geometry, split: str, size: int, measuring: Measuring, cache: Cache
-) -> Blocks:
+def _family(data: SimulatedData, split: str) -> PhantomFamily:
     family = PhantomFamily(data.shapes, data.radius, data.conductivity, data.resistive)
-    family = {
+    return {
         "ellipses": replace(family, shapes=["ellipse"]),
         "polygons": replace(family, shapes=["polygon"]),
         "resistive": replace(family, resistive=1.0),
     }.get(split, family)
+
+
+def _check_phantoms(data: SimulatedData, body: Body | None) -> None:
+    for split in {"triple", "polygons"} & set(data.tests):
+        try:
+            _family(data, split).check_fit(3 if split == "triple" else 2, body.wall if body else None)
+        except InputError as error:
+            raise InputError(
+                f"{error}. Lower data.radius, which is in radii of the disc that has the body's area"
+            ) from error
+
+
+def _simulate(data: SimulatedData, geometry: Geometry, split: str, size: int, measuring: Measuring) -> Blocks:
+    body = geometry.body
+    assert body is not None
+    own = own_phantoms(data, body)
     counts = np.full(_BLOCK, 3) if split == "triple" else 1 + np.arange(_BLOCK) % 2
-    model = forward_model(data, geometry.protocol, cache, 2) if split == "fine" else geometry.simulator
-    wall = disc_wall_distance if geometry.is_disc else partial(thorax.wall_distance, geometry.image_mesh)
+    model = finer_model(data, geometry, 2) if split == "fine" else geometry.simulator
+    at_a_time = max(32, _PAINTED_VALUES // len(model.mesh.triangles))
+    if split == "displaced":
+        at_a_time = _PHANTOMS_PER_DISPLACEMENT
 
-    for rows in progress(row_blocks(size, _BLOCK), f"Simulating {split}"):
-        rng = generator(measuring.seed, "phantoms", "test" if split in _REMEASURED else split, rows.start)
-        phantoms = family.draw(counts, rng, wall)[: rows.stop - rows.start]
-        if split == "displaced":
-            voltages = _displaced_voltages(data, geometry, phantoms, rng)
-        elif split == "contact":
-            factors = log_uniform(_CONTACT_FACTORS, (len(phantoms), data.electrodes), rng)
-            voltages = phantom_voltages(model, phantoms, data.contact_impedance * factors)
-        else:
-            voltages = phantom_voltages(model, phantoms)
-        images = Scaling(measuring.normalize)(paint(phantoms, geometry.image_mesh))
-        yield {"phantoms": phantoms, "voltages": voltages, "images": images}
+    for block in progress(row_blocks(size, _BLOCK), f"Simulating {split}"):
+        rng = generator(measuring.seed, "phantoms", "test" if split in REMEASURED else split, block.start)
+        phantoms = np.empty(0) if own else _family(data, split).draw(counts, rng, body.wall)
+        for rows in row_blocks(block.stop - block.start, at_a_time):
+            count = rows.stop - rows.start
+            if split == "displaced":
+                model = _displaced(data, body, geometry, rng)
+            if own:
+                fine, images = own.paint(
+                    count, rng, (model.mesh, np.asarray), (geometry.image_mesh, np.asarray)
+                )
+            else:
+                fine, images = (paint(phantoms[rows], mesh) for mesh in (model.mesh, geometry.image_mesh))
+            contact = None
+            if split == "contact":
+                contact = data.contact_impedance * log_uniform(_CONTACT_FACTORS, (count, len(body)), rng)
+            arrays = {
+                "voltages": model.voltages(fine, contact),
+                "images": Scaling(measuring.normalize)(images),
+            }
+            yield arrays if own else arrays | {"phantoms": phantoms[rows]}
 
 
-def _displaced_voltages(
-    setup: Setup, geometry: Geometry, phantoms: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    limit = _DISPLACEMENT * (360 / setup.electrodes - setup.electrode_width)
-    groups = []
-    for rows in row_blocks(len(phantoms), _PHANTOMS_PER_DISPLACEMENT):
-        shifts = rng.uniform(-limit, limit, setup.electrodes)
-        model = forward_model(setup, geometry.protocol, Cache(), shifts=shifts)
-        groups.append(phantom_voltages(model, phantoms[rows]))
-    return np.vstack(groups)
+def _displaced(data: SimulatedData, body: Body, geometry: Geometry, rng: np.random.Generator) -> ForwardModel:
+    limits = _DISPLACEMENT * body.gaps
+    moved = replace(body, middles=body.middles + rng.uniform(-limits, limits))
+    return ForwardModel(*moved.with_electrodes(data.rings, data.contact_impedance), geometry.protocol)

@@ -1,16 +1,20 @@
 """pyEIT's thorax mesh, with electrodes of finite size at its 16 electrode points."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from eitrbf.cache import Blocks, Cache
 from eitrbf.physics.electrodes import Electrodes
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.refine import refine
+from eitrbf.physics.sensor import Body
+from eitrbf.physics.wall import Wall
 
 ELECTRODES = 16  # pyEIT numbers their nodes first.
-TRIANGLES = 465
 
 
+@lru_cache(maxsize=4)
 def thorax_mesh(cache: Cache) -> Mesh:
     def build() -> Blocks:
         from pyeit import mesh  # Takes two seconds, so only when needed.
@@ -34,14 +38,15 @@ def with_electrodes(coarse: Mesh, halvings: int, contact_impedance: float) -> tu
     return mesh, Electrodes(nodes, contact_impedance)
 
 
-def wall_distance(mesh: Mesh, points: np.ndarray) -> np.ndarray:
-    """(n, 2) -> (n,): the distance to the boundary, negative outside."""
-    start, end = mesh.nodes[mesh.boundary[0].T]
-    along = end - start
-    offset = points[:, None] - start
-    nearest = np.clip((offset * along).sum(axis=2) / (along**2).sum(axis=1), 0, 1)
-    distance = np.linalg.norm(offset - nearest[..., None] * along, axis=2).min(axis=1)
-    # A ray to the right from a point inside crosses the boundary an odd number of times.
-    level = (start[:, 1] > points[:, 1:]) != (end[:, 1] > points[:, 1:])
-    right = (along[:, 0] * offset[..., 1] - along[:, 1] * offset[..., 0]) * along[:, 1] > 0
-    return np.where((level & right).sum(axis=1) % 2, distance, -distance)
+def wall(mesh: Mesh) -> Wall:
+    """In pyEIT's own unit, which is about a radius."""
+    scaled = Wall.round(mesh)
+    return Wall(tuple(map(scaled.in_units, scaled.loops)), np.zeros(2), 1.0)
+
+
+def body(mesh: Mesh, electrodes: Electrodes) -> Body:
+    outline = wall(mesh)
+    edges, _ = mesh.boundary
+    owners = electrodes.owners(mesh)
+    lengths = np.bincount(owners[owners >= 0], mesh.edge_lengths(edges[owners >= 0]))
+    return Body(outline, outline.degrees_of(mesh.nodes[:ELECTRODES]), 360 * lengths / outline.length)

@@ -63,7 +63,7 @@ def fit(model: Any, dataset: Dataset) -> tuple[SavedModel, float]:
     seconds = time.perf_counter() - start
     protocol = geometry.protocol if geometry.forward else None
     reference = geometry.reference if geometry.forward else train.voltages.mean(axis=0)
-    about = dataset.measuring.normalize, dataset.setup, dataset.quantity
+    about = dataset.measuring.normalize, dataset.setup, dataset.quantity, dataset.sensor
     return SavedModel(predictor, geometry.image_mesh, protocol, reference, *about), seconds
 
 
@@ -145,7 +145,8 @@ def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str
     levels = dataset.levels(name)
     kept = kept_phantoms(len(levels), truths.shape[1]) if name == "test" else SHOWN
     judged = _JUDGED_IN_TRAINING if name == "train" else len(truths)
-    tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged)
+    regions = split.regions if split.regions.size else None
+    tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged, regions)
     steps = len(levels) * -(-len(truths) // BLOCK)
     for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):
         tally.add(block.rows, block.level, images_of(block))

@@ -56,6 +56,8 @@ class Examples:
     @classmethod
     def of(cls, dataset: "Dataset", scores: Mapping[str, "Scores"]) -> Self:
         unit = "normalised conductivity" if dataset.instrument.scaling.unit_norm else "conductivity"
+        if dataset.quantity == "ventilation":
+            unit = "fall of conductivity"
         if dataset.geometry.forward is None:
             unit = "as in the file"
         return cls(

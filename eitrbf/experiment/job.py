@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from eitrbf.errors import InputError
 from eitrbf.experiment.settings import Settings
 from eitrbf.fingerprint import code_fingerprint, digest, file_digest
 from eitrbf.models.paper import NetworkKeys
-from eitrbf.sources import locate, source_fingerprint
+from eitrbf.sources import flat_items, locate, source_fingerprint, targets_of
 from eitrbf.validation import checked_fields
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Job:
     model: dict[str, Any]  # `_target_` and the arguments in effect
     method: "Method | None"  # The unfitted model, if it is built in.
     in_effect: dict[str, Any]  # Flat, by the names used on the command line.
+    targets: list[str]  # Each `_target_` of the model and of the data.
     code: str  # Changes with any source that shapes the result.
     key: str
 
@@ -57,9 +58,10 @@ class Job:
         return replace(result, facts={"time/data": seconds, **result.facts})
 
 
-def plan_job(settings: Settings) -> Job:
+def plan_job(settings: Settings, known: DataPlan | None = None) -> Job:
+    """`known` is the plan of a data set that the settings alone do not describe."""
     data = settings.data
-    plan, files = plan_data(data)
+    plan, files = (known, None) if known else plan_data(data)
     plan = replace(plan, test_noise=plan.test_noise or settings.test_noise)
     try:
         model, method = _model_in_effect(settings.model, settings, plan)
@@ -85,10 +87,12 @@ def plan_job(settings: Settings) -> Job:
         obeyed.add("subset")
     in_effect |= settings.model_dump(include=obeyed - set(data.ignored)) | _about_data(data, files)
 
-    code = digest([code_fingerprint(), source_fingerprint(targets_of(model))])
+    targets = targets_of({"model": model, "data": data.in_effect})
+    code = digest([code_fingerprint(), source_fingerprint(targets)])
     # Files count by their contents, wherever they lie.
-    key = digest([in_effect | {"data.path": None}, model, code])
-    return Job(settings, plan, model, method, in_effect, code, key)
+    paths = [f"data.{name}" for name in ("path", *getattr(data, "files", ()))]
+    key = digest([in_effect | dict.fromkeys(paths), model, code])
+    return Job(settings, plan, model, method, in_effect, targets, code, key)
 
 
 def idle_keys(keys: Iterable[str], jobs: Sequence[Job]) -> list[str]:
@@ -110,31 +114,14 @@ def _plan_data(data: DataSettings, stamps: tuple[tuple[Path, int, int], ...]) ->
 
 
 def _about_data(data: DataSettings, files: str | None) -> dict[str, Any]:
-    values = data.model_dump(mode="json", exclude={"name"})
-    if data.kind == "simulated":
-        del values["kind"]
-        if not values["shifted"]:
-            del values["shifted_size"]
-    if values.get("validation") is None:
-        values.pop("validation", None)
+    values = dict(flat_items(data.in_effect))
     if files:
         values["files"] = files
+    if targets := targets_of(
+        data.in_effect
+    ):  # After an edit they are other phantoms, which no table may mix.
+        values["phantoms.code"] = digest(source_fingerprint(targets))
     return {"data": data.label} | {f"data.{name}": value for name, value in values.items()}
-
-
-def targets_of(model: Mapping[str, Any]) -> list[str]:
-    return [value for name, value in flat_items(model) if name.endswith("_target_")]
-
-
-def flat_items(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested settings under dotted names. A list of plain values is a leaf."""
-    if isinstance(node, list) and any(isinstance(item, dict | list) for item in node):
-        node = dict(enumerate(node))
-    if isinstance(node, Mapping):
-        for part, child in node.items():
-            yield from flat_items(child, f"{name}.{part}" if name else str(part))
-    else:
-        yield name, node
 
 
 def _model_in_effect(

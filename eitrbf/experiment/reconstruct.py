@@ -1,19 +1,37 @@
-"""Images of a real tank."""
+"""From measured frames to images: of a tank, or of a chest."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, BinaryIO
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from eitrbf.datasets.settings import TankData, data_settings
-from eitrbf.datasets.tank import Tank, noise_level, whole_frames
-from eitrbf.experiment.summary import quality_lines
-from eitrbf.experiment.tank_models import Recipe, fitted_model, frames_for_model, tank_images
+from eitrbf.datasets.chest import Chest
+from eitrbf.datasets.realistic import Simulations, noise_level, whole_frames
+from eitrbf.datasets.settings import data_settings, paper_data
+from eitrbf.datasets.tank import Tank
+from eitrbf.errors import InputError
+from eitrbf.experiment.breathing import (
+    Breathing,
+    breath_scales,
+    breaths_in,
+    looks_like_a_chest,
+    mean_breath,
+    mean_of,
+)
+from eitrbf.experiment.imaging_models import (
+    Recipe,
+    fitted_model,
+    frames_for_model,
+    model_images,
+    model_sensor,
+)
+from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.instruments.response import Response
+from eitrbf.metrics.breaths import Breaths
+from eitrbf.metrics.lungs import shares
 from eitrbf.metrics.quality import Figures
 from eitrbf.metrics.verdict import Quality
-from eitrbf.physics.ideal_disc import electrode_places
+from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS
 from eitrbf.physics.mesh import Mesh
 from eitrbf.progress import progress
 from eitrbf.readers.change import Change, compare
@@ -26,51 +44,11 @@ _NOTABLE_GAIN = 0.03
 # frames: those that the network explains worst, if it leaves more than this misfit.
 MOST_SHAPE_FITS = 500
 _BAD_MISFIT = 0.2
+_CHEST_ADVICE = "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs."
+_FOR_RESEARCH = "This is for research, not for diagnosis or treatment."
 
 
-@dataclass(frozen=True, eq=False)
-class Reconstruction:
-    mesh: Mesh  # In tank radii, x right and y up, with electrode 1 at the top.
-    conductivity: np.ndarray  # (n, E), relative to the reference. NaN in a frame that is unusable.
-    electrodes: np.ndarray  # (L, 2): the middle of each
-    method: str
-    quality: Quality
-    notes: tuple[str, ...]
-    first: int  # The number that the first frame has in its file.
-    rate: float | None  # Frames a second, if known.
-
-    def summary(self) -> str:
-        """What was read, what was assumed and how good the images are."""
-        return "\n".join([*self.notes, *quality_lines(self.quality, self.first)])
-
-    @property
-    def times(self) -> np.ndarray:
-        """(n,): the seconds since the file's first frame. NaN if the frame rate is not known."""
-        return (self.first - 1 + np.arange(len(self.conductivity))) / (self.rate or np.nan)
-
-    def save(self, file: Path | str | BinaryIO) -> None:
-        change = self.quality.change
-        figures = self.quality.figures
-        of_frames = {
-            "misfit": figures.misfit,
-            "gain": figures.gain,
-            "noise": change.noise,
-            "reciprocity": change.reciprocity,
-        }
-        arrays: dict[str, Any] = {
-            "nodes": self.mesh.nodes,
-            "triangles": self.mesh.triangles,
-            "conductivity": self.conductivity,
-            "electrodes": self.electrodes,
-            "quality": self.quality.words,
-            "time": self.times,
-            "dead": ~change.alive,
-            **{name: np.where(change.usable, values, np.nan) for name, values in of_frames.items()},
-        }
-        np.savez(file, **arrays)
-
-
-def image_tank(
+def image_frames(
     frames: Frames,
     reference: Frames,
     method: Recipe | SavedModel,
@@ -79,25 +57,38 @@ def image_tank(
     same_gain: bool,
 ) -> Reconstruction:
     """`eitrbf.reconstruct` explains the options."""
-    notes = [_described("Frames", frames), _described("Reference", reference)]
     if isinstance(method, SavedModel):
         frames, reference = (frames_for_model(part, method, electrode_width) for part in (frames, reference))
-        electrode_width = method.setup["electrode_width"]
+    source, is_clockwise = _simulations(frames, reference, method, electrode_width, clockwise)
+    is_chest = isinstance(source, Chest)
+    if is_chest and same_gain:
+        raise InputError(
+            "--same-gain is for tanks: an overall factor is always taken out of a chest's frames"
+        )
+    frames, reference = (replace(part, body=source.response.usual.body) for part in (frames, reference))
     change = compare(frames, reference)
-    widths = (electrode_width, reference.electrode_width, frames.electrode_width)
-    width = next((each for each in widths if each is not None), None)
-    ring = {"kind": "tank", "electrodes": frames.electrodes, "electrode_width": width}
-    sizes = {} if isinstance(method, SavedModel) else method.settings.data.model_dump()
-    data: TankData = data_settings(sizes | ring)
-    tank = Tank(data, change.protocol)
+    if is_chest:
+        breaths = breaths_in(change)
+        if reference.is_own_mean and breaths.starts.size:
+            note = f"the mean start of {len(breaths.starts)} breath(s)"
+            reference = replace(mean_of(frames, breaths.starts), notes=(note,))
+            change = compare(frames, reference)
 
-    model = method if isinstance(method, SavedModel) else fitted_model(method, tank, noise_level(change))
-    name = "saved model" if isinstance(method, SavedModel) else method.name
-    guess = "" if width else " (a guess: see --electrode-width)"
-    notes += change.notes
-    notes.append(f"Method: {name}, for {data.electrodes} electrodes {data.width:.3g}° wide{guess}")
-    response = Response(tank.geometry.simulator, model.mesh)
-    if isinstance(method, Recipe) and method.is_default and len(change) > MOST_SHAPE_FITS:
+    if isinstance(method, SavedModel):
+        model = method
+        name = "saved model"
+    else:
+        model = fitted_model(method, source, noise_level(change, source.instrument(False).usual_noise))
+        name = method.name
+    notes = [_described("Frames", frames), _described("Reference", reference), *change.notes]
+    notes += _about(name, source, is_clockwise)
+    response = replace(source.response, mesh=model.mesh)
+    breathing = None
+    advice = [_CHEST_ADVICE] if not is_chest and looks_like_a_chest(change) else []
+    if is_chest:
+        images, figures, breathing = _chest_images(model, frames, change, breaths, response)
+        advice.append(_FOR_RESEARCH)
+    elif isinstance(method, Recipe) and method.is_default and len(change) > MOST_SHAPE_FITS:
         images, figures, fitted = _long_series(model, change, response)
         notes.append(
             f"The series is long, so shapes were tried only where the network explains little ({fitted} frames). "
@@ -105,27 +96,119 @@ def image_tank(
         )
     else:
         images, figures = _images(model, change, response)
+    if not is_chest:
+        notes += _apply_gain(images, figures.gain, same_gain)
 
-    notes += _apply_gain(images, figures.gain, same_gain)
-    places = electrode_places(data.electrodes)
-    electrodes = np.column_stack([places.real, places.imag])
-    quality = Quality(change, figures)
-    result = Reconstruction(
-        model.mesh, images, electrodes, name, quality, tuple(notes), frames.first, frames.rate
-    )
-    from_files = frames.clockwise and reference.clockwise
-    return _oriented(result, from_files if clockwise is None else clockwise)
+    body = source.body
+    mesh = Mesh(body.in_units(model.mesh.nodes), model.mesh.triangles)
+    if body.wall is None and not is_clockwise:  # One fit serves both directions of a ring.
+        mesh = Mesh(mesh.nodes * [-1, 1], mesh.triangles[:, ::-1])
+        body = replace(body, middles=-body.middles)
+    quality = Quality(change, figures, is_chest)
+    about = name, quality, tuple(notes), frames.first, frames.rate
+    return Reconstruction(mesh, images, body, *about, breathing, tuple(advice))
 
 
-def _images(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures]:
+def _simulations(
+    frames: Frames,
+    reference: Frames,
+    method: Recipe | SavedModel,
+    width: float | None,
+    clockwise: bool | None,
+) -> tuple[Simulations, bool]:
+    """Those that are like the frames, and whether an even ring of electrodes is numbered clockwise."""
+    count = reference.electrodes
+    if isinstance(method, SavedModel):
+        sensor = model_sensor(method)
+        values: dict[str, Any] = {"kind": "chest" if method.quantity == "ventilation" else "tank"}
+        values["electrode_width"] = method.setup["electrode_width"]
+    else:
+        sensor = method.sensor
+        values = method.settings.data.model_dump()
+        if isinstance(stated := values["electrodes"], int) and stated not in (count, paper_data().electrodes):
+            raise InputError(
+                f"data={values['name']} has {stated} electrodes, but {reference.source} is of {count}"
+            )
+        if sensor.has_widths and width is not None:
+            raise InputError("the table of the electrodes gives their widths, so leave out --electrode-width")
+        widths = (width, values["electrode_width"], reference.electrode_width, frames.electrode_width)
+        values["electrode_width"] = next((each for each in widths if each is not None), None)
+    if sensor.places is not None and clockwise is not None:
+        raise InputError("the table of the electrodes gives their places, so leave out --direction")
+
+    is_clockwise = frames.clockwise and reference.clockwise if clockwise is None else clockwise
+    offset = frames.belt_offset if values["kind"] == "chest" else 0.0
+    if sensor.wall and sensor.places is None and (offset or not is_clockwise):
+        if isinstance(method, SavedModel):
+            raise InputError(
+                "the model has electrode 1 at the top and the numbers clockwise, and these frames do not. Use "
+                "--method in place of --model to fit one for them"
+            )
+        sensor = sensor.evenly(count, is_clockwise, offset)
+    kind = Chest if values["kind"] == "chest" else Tank
+    return kind(data_settings(values | {"electrodes": count}), sensor, reference.protocol), is_clockwise
+
+
+def _about(method: str, source: Simulations, is_clockwise: bool) -> list[str]:
+    body = source.body
+    sensor = source.sensor
+    first = f"Method: {method}, for {len(body)} electrodes {body.widths.mean():.3g}° wide"
+    if not (source.data.electrode_width or sensor.has_widths):
+        first += " (a guess: see --electrode-width)"
+    if isinstance(source, Chest):
+        return [
+            first,
+            "The front is at the top and the subject's left on the right. setup.png shows the electrodes",
+        ]
+    if sensor.places is not None:
+        return [first, "Lengths are in the unit of the electrodes' places"]
+    return [
+        first,
+        f"Electrode 1 is at the top, and the numbers run {'' if is_clockwise else 'counter-'}clockwise",
+    ]
+
+
+def _images(
+    model: SavedModel, change: Change, response: Response, breath: np.ndarray | None = None
+) -> tuple[np.ndarray, Figures]:
+    """For a chest, `breath` (M,) is the change of a breath in."""
     images = np.empty((len(change), len(model.mesh.triangles)), np.float32)
     blocks = []
     for rows in progress(row_blocks(len(images), FRAMES_AT_A_TIME), "Imaging"):
         part = change[rows]
-        images[rows], contrasts = tank_images(model, whole_frames(part), ~part.alive)
+        changes = whole_frames(part)
+        if breath is None:
+            images[rows], contrasts = model_images(model, changes, ~part.alive)
+        else:
+            scales = breath_scales(changes, breath)
+            contrasts = scales * model_images(model, changes / scales, ~part.alive)[1]
+            images[rows] = (1 + contrasts).clip(CONDUCTIVITY_LIMITS[0])
         blocks.append(Figures.of(part, contrasts, response))
     images[~change.usable] = np.nan
     return images, Figures(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _chest_images(
+    model: SavedModel, frames: Frames, change: Change, breaths: Breaths, response: Response
+) -> tuple[np.ndarray, Figures, Breathing]:
+    breath = np.sign(change.usual.expected)
+    tidal = np.full(len(model.mesh.triangles), np.nan)
+    quality = None
+    if breaths.ends.size or len(change) == 1:
+        mean = mean_breath(frames, breaths) if breaths.ends.size else change
+        (image,), figures = _images(model, mean, response, breath)
+        breath = mean.values[0] * np.sign(mean.values[0] @ breath)
+        tidal = image - 1 if image.mean() > 1 else 1 - image  # The two frames may come in either order.
+        quality = Quality(mean, figures, is_chest=True)
+    images, figures = _images(model, change, response, breath)
+    areas = model.mesh.areas
+    sides = {side: float(share) for side, share in shares(tidal, model.mesh).items()}
+    per_minute = 60 * (frames.rate or np.nan) / breaths.period
+    return (
+        images,
+        figures,
+        Breathing(breaths, tidal, 1 - images @ (areas / areas.sum()), sides, per_minute, quality),
+    )
 
 
 def _long_series(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures, int]:
@@ -162,11 +245,3 @@ def _apply_gain(images: np.ndarray, gain: np.ndarray, same_gain: bool) -> list[s
         f"Objects aside, a frame is {furthest:.3g} times the reference. That was taken for gain or unit and "
         "removed; --same-gain counts it as a change of the water"
     ]
-
-
-def _oriented(result: Reconstruction, clockwise: bool) -> Reconstruction:
-    direction = "clockwise" if clockwise else "counter-clockwise"
-    note = f"Electrode 1 is at the top, and the numbers run {direction}"
-    mirror = np.array([1 if clockwise else -1, 1])
-    mesh = Mesh(result.mesh.nodes * mirror, result.mesh.triangles[:, :: mirror[0]])
-    return replace(result, mesh=mesh, electrodes=result.electrodes * mirror, notes=(*result.notes, note))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eitrbf.experiment.breathing import Breathing
 from eitrbf.metrics.quality import NO_CHANGE
 from eitrbf.metrics.verdict import ACCEPTED, Quality
 from eitrbf.readers.change import Change
@@ -11,8 +12,8 @@ _NAMED_CHANNELS = 6
 _NAMED_RANGES = 12
 
 
-def quality_lines(quality: Quality, first: int) -> list[str]:
-    """`first` is the number of the first frame. The figures are of the frame that changed most."""
+def frame_lines(quality: Quality, first: int) -> list[str]:
+    """The instrument's faults, and each frame's word. `first` is the number of the first frame."""
     change = quality.change
     shown = quality.most_changed
     errors = change.reference_reciprocity, change.reciprocity[shown]
@@ -22,9 +23,9 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
         else "Reciprocity error: unknown, since no value was measured both ways",
         f"Dead channels: {_dead_channels(change, first)}",
     ]
-    if change.reference.has_own_gains:
+    if change.reference.has_own_gains and not quality.is_chest:  # No chest is much like the standard one.
         lines.append(
-            "The reference's channels differ widely from a disc's. Each is divided by its own value there"
+            "The reference's channels differ widely from the empty body's. Each is divided by its own value there"
         )
     if len(change) > 1:
         for word in dict.fromkeys([*ACCEPTED, *np.unique(quality.words)]):
@@ -33,6 +34,15 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
                 lines.append(
                     f"{word.capitalize()}: {len(frames)} of {len(change)} ({_frames(first + frames)})"
                 )
+    return lines
+
+
+def quality_lines(quality: Quality, first: int) -> list[str]:
+    """The figures and the verdict of the frame that changed most."""
+    change = quality.change
+    shown = quality.most_changed
+    lines = []
+    if len(change) > 1:
         lines.append(f"The picture shows frame {first + shown}, which changed most. In that frame:")
     if change.size[shown] >= NO_CHANGE:
         misfit = quality.figures.misfit[shown]
@@ -41,6 +51,16 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
             f"The image explains {1 - misfit**2:.0%} of the change (misfit {misfit:.2f})",
         ]
     return [*lines, f"Quality: {quality.verdict}"]
+
+
+def breathing_lines(breathing: Breathing) -> list[str]:
+    lines = [breathing.rate_text]
+    if len(breathing.breaths.ends) > 1 and np.isnan(breathing.per_minute):
+        lines[0] += ". --frame-rate gives the breathing rate a minute"
+    if breathing.quality is None:
+        return lines
+    shares = ", ".join(f"{side} {share:.0%}" for side, share in breathing.shares.items())
+    return [*lines, f"Shares of ventilation: {shares}", "In the tidal image:"]
 
 
 def _dead_channels(change: Change, first: int) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from eitrbf.instruments.tank import relative_change
+from eitrbf.instruments.usual_changes import UsualChanges, usual_changes
 from eitrbf.phantoms.contrast import from_strength, paint_mixed
+from eitrbf.physics.empty_body import empty_body
 from eitrbf.physics.forward import ForwardModel
-from eitrbf.physics.ideal_disc import disc_frame
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import transfer_matrix
 
@@ -20,6 +21,11 @@ class Response:
 
     simulator: ForwardModel
     mesh: Mesh  # Of the images.
+    is_disc: bool
+
+    @property
+    def usual(self) -> UsualChanges:
+        return usual_changes(self.simulator.protocol, empty_body(self.simulator, self.is_disc))
 
     def to_phantoms(self, phantoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._to(paint_mixed(phantoms, self.simulator.mesh))
@@ -31,9 +37,7 @@ class Response:
         return self._to(from_strength(strengths @ self._to_simulator))
 
     def _to(self, conductivities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return relative_change(
-            self.simulator.voltages(conductivities), self._empty, disc_frame(self.simulator.protocol)
-        )
+        return relative_change(self.simulator.voltages(conductivities), self._empty, self.usual.expected)
 
     @cached_property
     def _to_simulator(self) -> sparse.csc_array:

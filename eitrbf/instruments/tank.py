@@ -26,12 +26,12 @@ def carried_over(changes: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def clear_channels(expected: np.ndarray) -> np.ndarray:
-    """(M,): those that are well away from zero in a uniform disc. The others may be zero, or of either sign."""
+    """(M,): those that are well away from zero in the empty body. The others may be zero, or of either sign."""
     return np.abs(expected) > _CLEAR * channel_units(expected)
 
 
 def change_units(reference: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """(..., M): a uniform disc's `channel_units`, times the gain that each channel shows in the `reference`."""
+    """(..., M): the empty body's `channel_units`, times the gain that each channel shows in the `reference`."""
     clear = clear_channels(expected)
     gains = np.abs(reference) / np.where(clear, np.abs(expected), 1)
     return np.where(clear, gains * channel_units(expected), channel_units(reference))
@@ -40,7 +40,7 @@ def change_units(reference: np.ndarray, expected: np.ndarray) -> np.ndarray:
 def relative_change(
     voltages: np.ndarray, reference: np.ndarray, expected: np.ndarray, alive: np.ndarray | bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(V / factor − V_ref) / units, (n, M), and the factor (n,). `expected` (M,) is a uniform disc's frame.
+    """(V / factor − V_ref) / units, (n, M), and the factor (n,). `expected` (M,) is the empty body's frame.
 
     Dividing by the reference cancels each channel's gain. The factor is the median of V / V_ref over the
     largest voltages: those lie next to the drive, and see the water rather than what stands in it.

@@ -5,31 +5,31 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import linalg
 
+from eitrbf.arrays import frozen
 from eitrbf.instruments.instrument import Filler, channel_units
-from eitrbf.physics.ideal_disc import disc_frame, disc_points, disc_sensitivity
+from eitrbf.physics.empty_body import EmptyBody, disc_at, ideal_disc
 from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.reciprocity import Reciprocity
 
-# Changes are sums of blobs, with their middles on a grid. All three are in radii.
-_SPACING = 0.06
-_REACH = 0.92
-_BLOB = 0.1
+_BLOB = 0.1  # Changes are sums of Gaussians of this width, in radii.
 _ERROR = 0.05  # Of each value, against the RMS of a change: noise, and all that a flat disc leaves out.
 _WEAKEST_SHARE = 0.25
 _SMOOTH_AXES = 12
 
 
-@lru_cache(maxsize=16)
-def usual_changes(protocol: Protocol) -> "UsualChanges":
-    return UsualChanges(protocol)
+def usual_changes(protocol: Protocol, body: EmptyBody | None = None) -> "UsualChanges":
+    """With no body, those of the ideal disc."""
+    return _remembered(protocol, body or ideal_disc(len(protocol.currents)))
 
 
 class UsualChanges:
     """A Gaussian model of the values that `relative_change` gives, with an RMS of 1."""
 
-    def __init__(self, protocol: Protocol) -> None:
+    def __init__(self, protocol: Protocol, body: EmptyBody) -> None:
         self.protocol = protocol
-        self.expected = disc_frame(protocol)
+        self.body = body
+        self.is_disc = body is ideal_disc(len(protocol.currents))
+        self.expected = frozen(body.frame(protocol))
         self.units = channel_units(self.expected)
 
     @cached_property
@@ -37,11 +37,16 @@ class UsualChanges:
         return Reciprocity(self.protocol, self.units)
 
     @cached_property
+    def sensitivity(self) -> np.ndarray:
+        """(M, P): the change for a unit of conductivity × area at each of the body's points."""
+        return self.body.sensitivity(self.protocol) / self.units[:, None]
+
+    @cached_property
     def axes(self) -> tuple[np.ndarray, np.ndarray]:
         """The principal axes (M, r), and the variance (r,) along each, which falls."""
-        points = disc_points(_SPACING, _REACH)
+        points = self.body.points
         blobs = np.exp(-0.5 * (np.abs(points[:, None] - points) / _BLOB) ** 2)
-        changes = disc_sensitivity(self.protocol, points) / self.units[:, None] @ blobs
+        changes = self.sensitivity @ blobs
         axes, sizes, _ = np.linalg.svd(changes, full_matrices=False)
         return axes, sizes**2 * len(axes) / (sizes @ sizes)
 
@@ -80,12 +85,14 @@ class UsualChanges:
 
     @cached_property
     def confuses_mirror_images(self) -> bool:
-        """Whether every point gives the same change as its mirror image through the centre or in some axis."""
+        """Whether each point of a disc gives the change of its mirror image through the centre or in some axis."""
+        if not self.is_disc:
+            return False
         count = len(self.protocol.currents)
         points = np.array([0.6, 0.4, 0.7]) * np.exp(1j * np.array([0.3, 2.2, 4.6]))
         # An axis of symmetry passes through an electrode, or halfway between two.
         images = [-points, *(-points.conj() * np.exp(2j * np.pi * axis / count) for axis in range(count))]
-        own, *others = (disc_sensitivity(self.protocol, each) for each in (points, *images))
+        own, *others = (disc_at(each, count).sensitivity(self.protocol) for each in (points, *images))
         return any(np.linalg.norm(other - own) < _ERROR * np.linalg.norm(own) for other in others)
 
     def with_signs(self, magnitudes: np.ndarray, base: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -109,3 +116,6 @@ class UsualChanges:
         """The channels from the largest down, and the Cholesky factor of their covariance."""
         order = np.argsort(-np.abs(self.expected), kind="stable")
         return order, linalg.cholesky(self.covariance[np.ix_(order, order)], lower=True)
+
+
+_remembered = lru_cache(maxsize=64)(UsualChanges)

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from eitrbf.instruments.response import Response
-from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.physics.regions import find_regions
 from eitrbf.readers.change import Change
 
@@ -38,7 +37,7 @@ class Figures(NamedTuple):
         residuals = measured - amplitudes.clip(0)[:, None] * simulated
         misfit = np.linalg.norm(residuals, axis=1) / (np.linalg.norm(measured, axis=1) + 1e-300)
 
-        usual = usual_changes(change.protocol)
+        usual = change.usual
         axes = usual.smooth
         strange = np.vecdot(residuals @ usual.strangeness, residuals) / np.trace(usual.strangeness)
         variance = np.maximum(change.noise**2, strange) + 1e-300

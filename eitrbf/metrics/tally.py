@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eitrbf.metrics.errors import ERRORS, agreement, errors
+from eitrbf.metrics.lungs import lung_scores
 from eitrbf.metrics.merit import dice, greit_figures, relative_error, signed_quarter_set
 from eitrbf.metrics.ssim import ssim
 from eitrbf.physics.mesh import Mesh
@@ -34,6 +35,7 @@ class Tally:
     """Against the `truths` (n, E), of which `single` (n,) marks those with one inclusion.
 
     The first `kept` images are kept. All get their errors, and the first `judged` every other metric too.
+    Chests come with the `regions` (n, E) of their lungs.
     """
 
     def __init__(
@@ -44,18 +46,20 @@ class Tally:
         levels: Sequence[float],
         kept: int,
         judged: int,
+        regions: np.ndarray | None = None,
     ) -> None:
         self.truths = truths
         self.single = single
+        self.regions = regions
         self.mesh = mesh
         self.levels = levels
         self._images = np.empty((len(levels), *truths[:kept].shape), np.float32)
         self._values: ByPhantom = defaultdict(lambda: np.full((len(levels), len(truths[:judged])), np.nan))
         self._values |= {name: np.empty((len(levels), len(truths))) for name in ERRORS}
-        # Inclusions cover far less than half of the body.
-        self._backgrounds = np.empty((len(truths[:judged]), 1))
-        for rows in row_blocks(len(self._backgrounds), _ROWS_PER_TASK):
-            self._backgrounds[rows] = np.median(truths[rows], axis=1, keepdims=True)
+        self._backgrounds = np.zeros((len(truths[:judged]), 1))
+        if regions is None:  # Inclusions cover far less than half of the body, but lungs may not.
+            for rows in row_blocks(len(self._backgrounds), _ROWS_PER_TASK):
+                self._backgrounds[rows] = np.median(truths[rows], axis=1, keepdims=True)
 
     def add(self, rows: slice, level: float, images: np.ndarray) -> None:
         place = self.levels.index(level)
@@ -108,6 +112,8 @@ class Tally:
         found |= agreement(images, truths, found["mse"][: len(images)])
         found["dice"] = dice(signed_quarter_set(changes), signed_quarter_set(true_changes), self.mesh.areas)
         found["relative_error"] = relative_error(images, truths, self.mesh.areas)
+        if self.regions is not None:
+            return found | lung_scores(images, truths, self.regions[first : first + len(images)], self.mesh)
         single = self.single[first : first + len(images)]
         for name, values in greit_figures(changes[single], true_changes[single], self.mesh).items():
             found[name] = np.full(len(images), np.nan)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.metrics.quality import Figures
 from eitrbf.readers.change import Change
 
@@ -31,6 +30,11 @@ _POOR_UNEVENNESS = 0.18
 _FAIR_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another unit or current.
 _FAIR_OBJECTS = 3
 _FAIR_ELONGATION = 1.35
+# One in ten, and one in a hundred, of the simulated chests' images leave more.
+_FAIR_CHEST_MISFIT = 0.4
+_POOR_CHEST_MISFIT = 0.7
+_FLAT = -0.6  # A steepness against the standard chest.
+_UNEXPLAINED = "The image leaves part of the change unexplained."
 
 
 class _Rule(NamedTuple):
@@ -43,6 +47,7 @@ class _Rule(NamedTuple):
 class Quality:
     change: Change
     figures: Figures
+    is_chest: bool = False
 
     @cached_property
     def words(self) -> np.ndarray:
@@ -72,15 +77,12 @@ class Quality:
         """A frame gets the first that applies."""
         change = self.change
         figures = self.figures
-        reference = change.reference
         alive = change.alive.mean(axis=1)
-        log_gain = np.abs(np.log(figures.gain))
         is_lost_in_errors = figures.significance < _UNCHANGED_SIGNIFICANCE
         is_noisy = change.noise > _NOISY_NOISE * (1 + change.size)
-        leads = ", and ".join(f"{one} and {other}" for one, other in reference.swapped_leads)
-        uneven = "The reference shows objects, uneven electrodes or a body that is not round"
+        leads = ", and ".join(f"{one} and {other}" for one, other in change.reference.swapped_leads)
         return [
-            _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's tank."),
+            _Rule(~change.usable, "unusable", "The frame is missing, or is not of the reference's body."),
             _Rule(bool(leads), "poor", f"Leads {leads} seem to be swapped. Correct that, and measure again."),
             _Rule(
                 alive < _POOR_ALIVE, "poor", "Most channels are dead, so objects may be missing or misplaced."
@@ -96,7 +98,7 @@ class Quality:
                 "The change is unlike any that objects make. Check the wiring.",
             ),
             _Rule(
-                usual_changes(change.protocol).confuses_mirror_images,
+                change.usual.confuses_mirror_images,
                 "ambiguous",
                 "This pattern cannot tell an object from its mirror image, so it may be on either side.",
             ),
@@ -105,6 +107,36 @@ class Quality:
                 "noisy",
                 "Trust only large, strong features.",
             ),
+            *(self._chest_rules() if self.is_chest else self._tank_rules()),
+            _Rule(True, "good", ""),
+        ]
+
+    def _chest_rules(self) -> list[_Rule]:
+        misfit = self.figures.smooth_misfit
+        return [
+            _Rule(
+                self.change.reference.steepness < _FLAT,
+                "poor",
+                "The voltages are those of a flat body, such as a tank. Only lungs can be drawn, whatever it holds.",
+            ),
+            _Rule(misfit > _POOR_CHEST_MISFIT, "poor", "Air in the lungs does not explain the change."),
+            self._dead_channel_rule(),
+            _Rule(misfit > _FAIR_CHEST_MISFIT, "fair", _UNEXPLAINED),
+        ]
+
+    def _dead_channel_rule(self) -> _Rule:
+        return _Rule(
+            self.change.alive.mean(axis=1) < _FAIR_ALIVE, "fair", "The image is vague near the dead channels."
+        )
+
+    def _tank_rules(self) -> list[_Rule]:
+        change = self.change
+        figures = self.figures
+        reference = change.reference
+        log_gain = np.abs(np.log(figures.gain))
+        shape = "round" if change.usual.is_disc else "as its outline says"
+        uneven = f"The reference shows objects, misplaced electrodes or a body that is not {shape}"
+        return [
             _Rule(
                 reference.unevenness > _POOR_UNEVENNESS,
                 "poor",
@@ -117,11 +149,11 @@ class Quality:
                 "The image does not explain the data. Check the reference, wiring and method.",
             ),
             _Rule(reference.unevenness > _FAIR_UNEVENNESS, "fair", f"{uneven}, so places may be off."),
-            _Rule(alive < _FAIR_ALIVE, "fair", "The image is vague near the dead channels."),
+            self._dead_channel_rule(),
             _Rule(
                 figures.smooth_misfit > _FAIR_MISFIT,
                 "fair",
-                "The image leaves part of the change unexplained.",
+                _UNEXPLAINED,
             ),
             _Rule(
                 figures.significance < _FAIR_SIGNIFICANCE,
@@ -141,5 +173,4 @@ class Quality:
                 "fair",
                 "The whole frame changed by a factor. A change all along the wall would do that too.",
             ),
-            _Rule(True, "good", ""),
         ]

@@ -15,7 +15,8 @@ from eitrbf.physics.mesh import Mesh
 from eitrbf.threads import row_blocks
 
 # What a data set's images hold. With "classes", plastic is −1 and metal is 1, as their contrasts are.
-Quantity = Literal["conductivity", "contrast", "classes"]
+# "ventilation" is the share by which a breath lowers the conductivity, and so the contrast with the other sign.
+Quantity = Literal["conductivity", "contrast", "classes", "ventilation"]
 # Beyond these, a small error in contrast would be a large one in conductivity.
 CONDUCTIVITY_LIMITS = (0.02, 4.0)
 STRONGEST = 0.99  # The `strength` of metal and of plastic.

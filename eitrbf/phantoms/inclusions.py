@@ -9,22 +9,22 @@ A SMOOTH inclusion has its conductivity only in the middle, and fades as (1 − 
 Such inclusions may overlap and reach through the wall, and a phantom that has one has no other kind.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.physics.wall import Wall
 
 COLUMNS = ("x", "y", "a", "b", "angle", "sides", "conductivity")
 X, Y, A, B, ANGLE, SIDES, CONDUCTIVITY = range(len(COLUMNS))
-WallDistance = Callable[[np.ndarray], np.ndarray]
 _MOST_ATTEMPTS = 5000
+_TRIAL = (
+    2000,
+    10,
+)  # Phantoms that are drawn to see whether they fit, and the most crowded of them that are placed.
 SMOOTH = -1  # As the number of sides.
-
-
-def disc_wall_distance(points: np.ndarray) -> np.ndarray:
-    return 1 - np.hypot(points[..., 0], points[..., 1])
 
 
 @dataclass(frozen=True)
@@ -40,17 +40,23 @@ class PhantomFamily:
     resistive: float = 0.0
     clearance: float = 0.05
 
-    def draw(
-        self, counts: np.ndarray, rng: np.random.Generator, wall_distance: WallDistance = disc_wall_distance
-    ) -> np.ndarray:
-        """One phantom for each entry of `counts` (n,), with that many inclusions."""
+    def draw(self, counts: np.ndarray, rng: np.random.Generator, wall: Wall | None = None) -> np.ndarray:
+        """One phantom for each entry of `counts` (n,), with that many inclusions. No wall is the unit disc."""
         size = (len(counts), int(counts.max()))
         phantoms = self.shapes_only(size, rng)
         sign = np.where(rng.random(size) < self.resistive, -1, 1)
         phantoms[..., CONDUCTIVITY] = rng.uniform(*self.conductivity, size) ** sign
         phantoms[np.arange(size[1]) >= counts[:, None]] = 0
-        place(phantoms, rng, self.clearance, wall_distance)
+        place(phantoms, rng, self.clearance, wall)
         return phantoms
+
+    def check_fit(self, count: int, wall: Wall | None) -> None:
+        """Raises at once what `draw` would raise after a long search, for phantoms of so many inclusions."""
+        rng = np.random.default_rng(0)
+        drawn, placed = _TRIAL
+        phantoms = self.shapes_only((drawn, count), rng)
+        crowding = (phantoms[..., [A, B]].max(axis=2) ** 2).sum(axis=1)
+        place(phantoms[np.argsort(crowding)[-placed:]], rng, self.clearance, wall, _MOST_ATTEMPTS // 2)
 
     def shapes_only(self, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """(*size, 7): inclusions that have no place and no conductivity yet."""
@@ -70,22 +76,24 @@ def place(
     phantoms: np.ndarray,
     rng: np.random.Generator,
     clearance: float,
-    wall_distance: WallDistance = disc_wall_distance,
+    wall: Wall | None = None,
+    attempts: int = _MOST_ATTEMPTS,
 ) -> None:
     """Give the inclusions centres that are uniform over the area, apart, and clear of the wall.
 
-    Only centres are drawn again after a clash, so sizes keep their distribution. The body must lie
-    within [−1, 1]².
+    Only centres are drawn again after a clash, so sizes keep their distribution.
     """
+    reach = np.maximum(wall.reach, 1) if wall else 1
     radii = phantoms[..., [A, B]].max(axis=2)
     first, second = np.triu_indices(phantoms.shape[1], 1)
     waiting = radii > 0
-    for _ in range(_MOST_ATTEMPTS):
+    for _ in range(attempts):
         rows, columns = np.nonzero(waiting)
         if not len(rows):
             return
-        phantoms[rows, columns, :2] = centres = rng.uniform(-1, 1, (len(rows), 2))
-        waiting[rows, columns] = wall_distance(centres) < radii[rows, columns] + clearance
+        phantoms[rows, columns, :2] = centres = reach * rng.uniform(-1, 1, (len(rows), 2))
+        distances = wall.distance(centres) if wall else 1 - np.hypot(*centres.T)
+        waiting[rows, columns] = distances < radii[rows, columns] + clearance
         rows = np.unique(rows)
         rows = rows[~waiting[rows].any(axis=1)]
         centres = phantoms[rows, :, :2]

@@ -3,12 +3,9 @@
 import numpy as np
 
 from eitrbf.phantoms.inclusions import ANGLE, CONDUCTIVITY, SIDES, SMOOTH, A, B, X, Y
-from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import area_in_polygon, area_in_unit_disc, reach
-from eitrbf.threads import for_blocks, kernel, row_blocks
-
-_PAINTED_VALUES = 2_500_000  # Conductivities in memory at a time.
+from eitrbf.threads import for_blocks, kernel
 
 
 def paint(phantoms: np.ndarray, mesh: Mesh) -> np.ndarray:
@@ -22,17 +19,6 @@ def paint(phantoms: np.ndarray, mesh: Mesh) -> np.ndarray:
 
     for_blocks(paint_rows, len(phantoms), 128)
     return images
-
-
-def phantom_voltages(
-    model: ForwardModel, phantoms: np.ndarray, impedance: np.ndarray | None = None
-) -> np.ndarray:
-    """(n, M), with the electrodes' own contact impedances or with `impedance` (n, L)."""
-    voltages = np.empty((len(phantoms), len(model.protocol)))
-    for rows in row_blocks(len(phantoms), max(32, _PAINTED_VALUES // len(model.mesh.triangles))):
-        conductivity = paint(phantoms[rows], model.mesh)
-        voltages[rows] = model.voltages(conductivity, None if impedance is None else impedance[rows])
-    return voltages
 
 
 @kernel

@@ -18,6 +18,7 @@ from eitrbf.phantoms.inclusions import (
     Y,
     place,
 )
+from eitrbf.physics.wall import Wall
 from eitrbf.seeds import log_uniform
 
 
@@ -43,39 +44,52 @@ _SMOOTH_PEAKS = (0.2, 3.0)
 # The strength |σ − 1| / (σ + 1) of each kind of object.
 _SOLID = (0.85, 0.99)
 _WEAK = (0.05, 0.75)
+_CLEARANCE = 0.02
+_SMOOTH_CLEARANCE = 0.1  # Of a bump's middle.
 _LONGEST = 0.85  # Half axis. A triangle of a circle's area reaches much further than the circle.
 
 
-def tank_phantoms(count: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, 4, 7)"""
+def tank_phantoms(count: int, rng: np.random.Generator, wall: Wall | None = None) -> np.ndarray:
+    """(count, 4, 7). Within a wall, sizes are against the largest circle in it, so that all fit."""
     kinds = rng.choice(len(_CROWDS) + 1, count, p=[*(crowd.share for crowd in _CROWDS), _SMOOTH_SHARE])
     phantoms = np.zeros((count, _CROWDS[-1].objects, len(COLUMNS)))
     for kind in np.unique(kinds):
         rows = kinds == kind
-        drawn = _objects(_CROWDS[kind], rows.sum(), rng) if kind < len(_CROWDS) else _smooth(rows.sum(), rng)
+        if kind < len(_CROWDS):
+            drawn = _objects(_CROWDS[kind], rows.sum(), rng, wall)
+        else:
+            drawn = _smooth(rows.sum(), rng, wall)
         phantoms[rows, : drawn.shape[1]] = drawn
     return phantoms
 
 
-def _objects(crowd: _Crowd, count: int, rng: np.random.Generator) -> np.ndarray:
+def _objects(crowd: _Crowd, count: int, rng: np.random.Generator, wall: Wall | None) -> np.ndarray:
     shape = count, crowd.objects
     family = PhantomFamily(("circle", "circle", "ellipse", "polygon"), crowd.radii)
     phantoms = family.shapes_only(shape, rng)
     phantoms[..., [A, B]] = np.minimum(phantoms[..., [A, B]], min(1.2 * crowd.radii[1], _LONGEST))
-    place(phantoms, rng, clearance=0.02)
+    depth = wall.depth if wall else 1
+    phantoms[..., [A, B]] *= depth
+    place(phantoms, rng, _CLEARANCE * depth, wall)
     is_solid = rng.random(shape) < crowd.solid
     strength = np.where(is_solid, rng.uniform(*_SOLID, shape), rng.uniform(*_WEAK, shape))
     phantoms[..., CONDUCTIVITY] = from_strength(strength * rng.choice([-1, 1], shape))
     return phantoms
 
 
-def _smooth(count: int, rng: np.random.Generator) -> np.ndarray:
+def _smooth(count: int, rng: np.random.Generator, wall: Wall | None) -> np.ndarray:
     """One or two wide bumps, as salt or warmth makes when it spreads."""
     shape = count, 2
     phantoms = np.zeros((*shape, len(COLUMNS)))
-    centres = 0.9 * np.sqrt(rng.random(shape)) * np.exp(2j * np.pi * rng.random(shape))
-    phantoms[..., X] = centres.real
-    phantoms[..., Y] = centres.imag
+    if wall:
+        phantoms[..., A] = 1e-6  # Its middle alone must be inside.
+        place(phantoms, rng, _SMOOTH_CLEARANCE * wall.depth, wall)
+    else:
+        centres = (
+            (1 - _SMOOTH_CLEARANCE) * np.sqrt(rng.random(shape)) * np.exp(2j * np.pi * rng.random(shape))
+        )
+        phantoms[..., X] = centres.real
+        phantoms[..., Y] = centres.imag
     phantoms[..., A] = rng.uniform(*_SMOOTH_RADII, shape)
     phantoms[..., B] = phantoms[..., A] * rng.uniform(0.7, 1, shape)
     phantoms[..., ANGLE] = rng.uniform(0, 2 * np.pi, shape)

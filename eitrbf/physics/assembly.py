@@ -33,24 +33,30 @@ class Terms(NamedTuple):
 
 
 def matrix_terms(mesh: Mesh, electrodes: Electrodes) -> Terms:
+    stiffness = mesh.areas[:, None, None] * mesh.gradients @ mesh.gradients.transpose(0, 2, 1)
+    terms = block_terms(mesh, electrodes, stiffness[None])
+    off_ground = terms.row != len(mesh.nodes) + len(electrodes) - 1
+    return Terms(*(array[off_ground] for array in terms))
+
+
+def block_terms(mesh: Mesh, electrodes: Electrodes, blocks: np.ndarray) -> Terms:
+    """With no ground, and with K coefficients for each triangle: number k E + e multiplies `blocks[k, e]` (3, 3)."""
     _check_connected(mesh)
     owners = electrodes.owners(mesh)
     edges, edge_triangles = (array[owners >= 0] for array in mesh.boundary)
     owners = owners[owners >= 0]
-    triangles = np.arange(len(mesh.triangles))
+    triangles = np.tile(np.arange(len(mesh.triangles)), len(blocks))
 
-    stiffness = mesh.areas[:, None, None] * mesh.gradients @ mesh.gradients.transpose(0, 2, 1)
-    blocks = np.concatenate([stiffness, mesh.edge_lengths(edges)[:, None, None] * _CONTACT])
-    unknowns = np.vstack([mesh.triangles, np.column_stack([edges, len(mesh.nodes) + owners])])
+    blocks = np.concatenate([*blocks, mesh.edge_lengths(edges)[:, None, None] * _CONTACT])
+    unknowns = np.vstack([mesh.triangles[triangles], np.column_stack([edges, len(mesh.nodes) + owners])])
     terms = Terms(
         unknowns[:, _ROWS].ravel(),
         unknowns[:, _COLUMNS].ravel(),
         blocks[:, _ROWS, _COLUMNS].ravel(),
-        np.append(triangles, len(triangles) + owners).repeat(len(_ROWS)),
+        np.append(np.arange(len(triangles)), len(triangles) + owners).repeat(len(_ROWS)),
         np.append(triangles, edge_triangles).repeat(len(_ROWS)),
     )
-    off_ground = terms.row != len(mesh.nodes) + len(electrodes) - 1
-    return Terms(*(array[off_ground] for array in terms))
+    return Terms(*(array[terms.weight != 0] for array in terms))
 
 
 def _check_connected(mesh: Mesh) -> None:

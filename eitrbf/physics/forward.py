@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from eitrbf.arrays import positive_array
 from eitrbf.errors import InputError
 from eitrbf.physics import multifrontal
-from eitrbf.physics.assembly import matrix_terms
+from eitrbf.physics.assembly import Terms, matrix_terms
 from eitrbf.physics.dissection import dissect
 from eitrbf.physics.electrodes import Electrodes
 from eitrbf.physics.lanes import LANES
@@ -29,16 +29,15 @@ class ForwardModel:
         self.mesh = mesh
         self.electrodes = electrodes
         self.protocol = protocol
-        terms = matrix_terms(mesh, electrodes)
-        self._ports = len(electrodes) - 1
+        terms, self._ports = self._terms()
         self._plan = plan_elimination(terms, *dissect(mesh), len(mesh.nodes), self._ports)
         # We solve with the last electrode at zero. Centring each row reads potentials that sum to zero.
-        self._sense = (protocol.sense - protocol.sense.mean(axis=1, keepdims=True))[:, :-1]
-        self._currents = protocol.currents[:-1]
+        self._sense = (protocol.sense - protocol.sense.mean(axis=1, keepdims=True))[:, : self._ports]
+        self._currents = protocol.currents[: self._ports]
         self._readout = self._build_readout()
 
     def __repr__(self) -> str:
-        return f"ForwardModel({self.mesh}, {self.protocol})"
+        return f"{type(self).__name__}({self.mesh}, {self.protocol})"
 
     def voltages(self, conductivity: ArrayLike, contact_impedance: ArrayLike | None = None) -> np.ndarray:
         """(E,) -> (M,), or (n, E) -> (n, M).
@@ -51,31 +50,52 @@ class ForwardModel:
         voltages = np.empty((len(batch), len(self.protocol)))
 
         def solve(rows: slice) -> None:
-            self._solve(batch[rows], impedance[rows], voltages[rows], np.empty(0))
+            self._fill(voltages[rows], batch[rows], impedance[rows])
 
         for_blocks(solve, len(batch), LANES * max(1, _VALUES_PER_TASK // (LANES * batch.shape[1])))
         return voltages if conductivity.ndim == 2 else voltages[0]
 
     def jacobian(self, conductivity: ArrayLike, contact_impedance: ArrayLike | None = None) -> np.ndarray:
         """(M, E): dV_m/dσ_e = −∫_e ∇u·∇w, for the potentials u of m's drive and w of its sense pattern."""
-        conductivity = self._checked(conductivity, batch=False)
-        factor = np.empty(self._plan.factor_length)
-        impedance = self._impedances(contact_impedance, 1)
-        self._solve(conductivity[None], impedance, np.empty((1, len(self.protocol))), factor)
-        # One case for each electrode: a unit current from it to the ground.
-        potentials = np.zeros((len(self.mesh.nodes) + 2 * self._ports, self._ports))
-        potentials[-self._ports :] = -np.eye(self._ports)
-        multifrontal.back_substitute(self._plan, factor, potentials)
-        fields = self.mesh.gradients.transpose(0, 2, 1) @ potentials[self.mesh.triangles]
-        along_x, along_y = np.ascontiguousarray(fields.transpose(1, 2, 0))
-
-        jacobian = np.empty((len(self.protocol), len(conductivity)))
-        for drive, currents in enumerate(self._currents.T):
+        fields, _ = self.unit_responses(conductivity, contact_impedance)
+        jacobian = np.empty((len(self.protocol), len(self.mesh.triangles)))
+        for drive, currents in enumerate(self.protocol.currents.T):
             rows = self.protocol.drive == drive
-            products = along_x * (currents @ along_x) + along_y * (currents @ along_y)
-            jacobian[rows] = self._sense[rows] @ products
+            jacobian[rows] = self.protocol.sense[rows] @ np.einsum("cle,ce->le", fields, currents @ fields)
         jacobian *= -self.mesh.areas
         return jacobian
+
+    def unit_responses(
+        self, conductivity: ArrayLike, contact_impedance: ArrayLike | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For a unit current into each electrode, which all of them drain evenly: the components of ∇u in each
+        triangle (2, L, E), and the electrodes' potentials (L, L).
+        """
+        conductivity = self._checked(conductivity, batch=False)
+        at_corners, resistances = self._potentials(conductivity, self._impedances(contact_impedance, 1))
+        return self._gradients(at_corners), resistances
+
+    def _terms(self) -> tuple[Terms, int]:
+        """With the number of electrodes whose potential is unknown."""
+        return matrix_terms(self.mesh, self.electrodes), len(self.electrodes) - 1
+
+    def _fill(self, voltages: np.ndarray, conductivities: np.ndarray, impedance: np.ndarray) -> None:
+        self._solve(conductivities, impedance, voltages, np.empty(0))
+
+    def _potentials(self, coefficients: np.ndarray, impedance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Under those unit currents: at each triangle's corners (E, 3, L), and on the electrodes (L, L)."""
+        count = len(self.electrodes)
+        nodes = len(self.mesh.nodes)
+        factor = np.empty(self._plan.factor_length)
+        self._solve(coefficients[None], impedance, np.empty((1, len(self.protocol))), factor)
+        centring = np.eye(count) - 1 / count
+        potentials = np.zeros((nodes + 2 * self._ports, count))
+        potentials[-self._ports :] = -centring[: self._ports]
+        multifrontal.back_substitute(self._plan, factor, potentials)
+        return potentials[self.mesh.triangles], centring[:, : self._ports] @ potentials[nodes : -self._ports]
+
+    def _gradients(self, at_corners: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray((self.mesh.gradients.transpose(0, 2, 1) @ at_corners).transpose(1, 2, 0))
 
     def _solve(
         self, batch: np.ndarray, impedance: np.ndarray, voltages: np.ndarray, factor: np.ndarray

@@ -10,6 +10,7 @@ from eitrbf.errors import InputError
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol
+from eitrbf.physics.sensor import Body
 
 
 class Move(NamedTuple):
@@ -31,6 +32,7 @@ class Geometry:
     coarse_mesh: Mesh  # For methods whose cost grows with the cube of the triangles. Often the image mesh.
     forward: ForwardModel | None = None  # A user's own arrays come without.
     is_disc: bool = False  # The unit disc, with evenly spaced electrodes.
+    body: Body | None = None  # That the meshes were made of. It knows the user's unit.
 
     @property
     def simulator(self) -> ForwardModel:
@@ -41,6 +43,10 @@ class Geometry:
     @property
     def protocol(self) -> Protocol:
         return self.simulator.protocol
+
+    def in_units(self, points: np.ndarray) -> np.ndarray:
+        """Points (..., 2) of a mesh, in the unit of the user's outline or electrodes."""
+        return self.body.in_units(points) if self.body else points
 
     @cached_property
     def reference(self) -> np.ndarray:

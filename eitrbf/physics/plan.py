@@ -74,7 +74,7 @@ def plan_elimination(terms: Terms, leaves: np.ndarray, depth: int, nodes: int, p
     one = row_in(front, np.append(terms.row, electrodes + ports))
     other = row_in(front, np.append(terms.column, electrodes))
     position = offset[front] + row_start(np.maximum(one, other)) + 4 * np.minimum(one, other)
-    coefficient = np.append(terms.coefficient, np.full(ports, len(leaves) + ports + 1))
+    coefficient = np.append(terms.coefficient, np.full(ports, terms.coefficient.max() + 1))
     order = np.argsort(front, kind="stable")
     return Plan(
         pivots=np.bincount(row_front[pivot_height[row_unknown] == height[row_front]], minlength=len(height)),

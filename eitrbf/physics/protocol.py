@@ -47,6 +47,21 @@ class Protocol:
         return Protocol(self.currents, self.sense[values], self.drive[values])
 
     @property
+    def key(self) -> list:
+        """Tells protocols apart, as JSON can."""
+        return [part.tolist() for part in (self.currents, self.sense, self.drive)]
+
+    @property
+    def undriven(self) -> np.ndarray:
+        """(M,): the values that are read on no driven electrode, and so do not depend on its contact."""
+        return np.asarray(~(self.sense * self.driven).any(axis=1))
+
+    @cached_property
+    def trusted(self) -> np.ndarray:
+        """(M,): those that a real instrument is imaged from. They are the `undriven`, unless few are."""
+        return self.undriven if self.undriven.mean() >= 0.5 else np.ones(len(self), bool)
+
+    @property
     def driven(self) -> np.ndarray:
         """(M, L): the currents under which each value is read."""
         return self.currents.T[self.drive]
@@ -79,6 +94,15 @@ def _channels(currents: np.ndarray, sense: np.ndarray) -> tuple[list[bytes], np.
     first = np.take_along_axis(patterns, (patterns != 0).argmax(axis=2)[..., None], axis=2)
     shapes = (patterns / np.where(first, first, 1)).round(4) + 0.0  # Adding zero turns −0 into 0.
     return [shape.tobytes() for shape in shapes], first.prod(axis=(1, 2))
+
+
+def pair_protocol(rows: np.ndarray, electrodes: int, current: float = 0.01) -> Protocol:
+    """From a row (source, sink, plus, minus) for each value, with the electrodes counted from 0."""
+    identity = np.eye(electrodes)
+    drives, first_rows, drive = np.unique(rows[:, :2], axis=0, return_index=True, return_inverse=True)
+    order = np.argsort(first_rows)
+    currents = current * (identity[drives[order, 0]] - identity[drives[order, 1]])
+    return Protocol(currents.T, identity[rows[:, 2]] - identity[rows[:, 3]], np.argsort(order)[drive])
 
 
 def skip_protocol(

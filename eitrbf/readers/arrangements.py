@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from eitrbf.arrays import evenly
+from eitrbf.physics.sensor import Sensor
 from eitrbf.readers.labels import trimmed
 from eitrbf.readers.listing import Lines, Listing
-from eitrbf.readers.orders import ELECTRODE_COUNTS, frame_sizes
+from eitrbf.readers.orders import frame_sizes
 
 _SAMPLED_FRAMES = 12
 _SAMPLED_VALUES = 4096  # Of a line.
 _SEARCHED_FRAMES = 200  # For those that are not lost.
 _LEAST_ALIKE = 0.1  # The share of their values in which two frames of one tank are alike.
 _UNLIKELY = 3  # How far-fetched it is to take like neighbours for re and im.
-_ALL_SIZES = [(count, *size) for count in ELECTRODE_COUNTS for size in frame_sizes(count).items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +69,10 @@ def measurable(array: np.ndarray) -> np.ndarray:
 
 def arrangements(listing: Listing) -> Iterator[Arrangement]:
     """Every way to cut the values into frames of a possible size, of those that the listing leaves open."""
-    for all_lines, way, emptied in _lines(np.squeeze(listing.values), listing.frames_in):
+    for all_lines, way, emptied in _lines(np.squeeze(listing.values), listing.frames_in, listing.sensor):
         for lines, notes, unexplained in trimmed(all_lines, way):
             for real, imaginary, parts, effort in _complex_readings(lines, way, listing.is_complex):
-                for electrodes, size in _frame_sizes(*real.shape):
+                for electrodes, size in _frame_sizes(listing.sensor, *real.shape):
                     is_split = real.shape[1] != size
                     if is_split and listing.frames_in:
                         continue
@@ -89,10 +89,10 @@ def arrangements(listing: Listing) -> Iterator[Arrangement]:
                     )
 
 
-def _frame_sizes(count: int, width: int) -> Iterator[tuple[int, int]]:
+def _frame_sizes(sensor: Sensor, count: int, width: int) -> Iterator[tuple[int, int]]:
     """Electrodes and values a frame, where a line is a frame, one drive or pair of it, or all frames."""
-    for electrodes, size, pairs in _ALL_SIZES:
-        is_part = pairs is not None and width in (electrodes, pairs)
+    for electrodes, size, pairs in frame_sizes(sensor):
+        is_part = pairs is not None and (width == pairs or (width == electrodes and not sensor.protocol))
         if (width == size or is_part or count == 1) and count * width % size == 0:
             yield electrodes, size
 
@@ -102,12 +102,14 @@ def _by_frame(lines: np.ndarray, size: int) -> np.ndarray:
     return lines.reshape(-1, size // width, width)
 
 
-def _lines(array: np.ndarray, frames_in: Lines | None) -> Iterator[tuple[np.ndarray, Lines, tuple[str, ...]]]:
+def _lines(
+    array: np.ndarray, frames_in: Lines | None, sensor: Sensor
+) -> Iterator[tuple[np.ndarray, Lines, tuple[str, ...]]]:
     """The array as lines (n, width), what those are in it, and a note."""
     if not array.size:
         return
     if array.ndim > 2:
-        yield from ((lines, "rows", ()) for lines in _slices(array, frames_in))
+        yield from ((lines, "rows", ()) for lines in _slices(array, frames_in, sensor))
         return
     table = np.atleast_2d(array)
     tables: list[tuple[np.ndarray, tuple[str, ...]]] = [(table, ())]
@@ -125,9 +127,9 @@ def _lines(array: np.ndarray, frames_in: Lines | None) -> Iterator[tuple[np.ndar
             yield each.T, "columns", notes
 
 
-def _slices(array: np.ndarray, frames_in: Lines | None) -> Iterator[np.ndarray]:
+def _slices(array: np.ndarray, frames_in: Lines | None, sensor: Sensor) -> Iterator[np.ndarray]:
     """Any one axis may count the frames, or all but the first or the last do."""
-    sizes = {size * parts for _, size, _ in _ALL_SIZES for parts in (1, 2)}
+    sizes = {size * parts for _, size, _ in frame_sizes(sensor) for parts in (1, 2)}
     axes = {"rows": [0], "columns": [array.ndim - 1], None: list(range(array.ndim))}[frames_in]
     for axis in axes:
         if array.size // array.shape[axis] in sizes:

@@ -38,15 +38,15 @@ class Reading:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        return likeness(self.sample, self.order.protocol, by_reciprocity=not self.order.is_half)
+        return likeness(self.sample, self.order.usual, by_reciprocity=not self.order.is_half)
 
     @cached_property
     def departure(self) -> float:
-        return float(np.median(departure(self.sample, self.order.protocol)))
+        return float(np.median(departure(self.sample, self.order.usual)))
 
     @cached_property
     def reciprocity_error(self) -> float:
-        return float(np.median(reciprocity_error(self.sample, self.order.protocol)))
+        return float(np.median(reciprocity_error(self.sample, self.order.usual)))
 
     @property
     def score(self) -> float:
@@ -93,7 +93,7 @@ class Candidates:
 
     def readings(self, arrangements: Iterable[Arrangement], skips: Skips) -> Iterator[Reading]:
         for arrangement in arrangements:
-            for order in orders(arrangement.electrodes, skips):
+            for order in orders(self.listing.sensor, arrangement.electrodes, skips):
                 if order.size == arrangement.size and self.listing.order in (None, order.kind):
                     yield Reading(arrangement, order)
 

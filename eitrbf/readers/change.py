@@ -9,7 +9,7 @@ import numpy as np
 from eitrbf.arrays import evenly, row_medians
 from eitrbf.errors import InputError
 from eitrbf.instruments.tank import relative_change
-from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.instruments.usual_changes import UsualChanges
 from eitrbf.physics.protocol import Protocol
 from eitrbf.progress import progress
 from eitrbf.readers.channels import in_range, on_dead_electrodes, on_strange_electrodes, wild_channels
@@ -36,7 +36,6 @@ class _Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    protocol: Protocol
     reference: Reference
     values: np.ndarray  # (n, M), see `relative_change`. Dead channels hold their reciprocal, or zero.
     alive: np.ndarray  # (n, M). None is in a frame that is unusable.
@@ -52,6 +51,14 @@ class Change:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Change":
         return replace(self, **{name: getattr(self, name)[rows] for name in _Rows._fields})
+
+    @property
+    def usual(self) -> UsualChanges:
+        return self.reference.usual
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.usual.protocol
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -92,7 +99,7 @@ def own_mean(series: Frames) -> Frames:
             "tank with --reference"
         )
     mean = mean_frame(series)
-    return replace(mean, notes=("the series' own mean", mean.notes[-1]))
+    return replace(mean, notes=("the series' own mean", mean.notes[-1]), is_own_mean=True)
 
 
 def _mean_and_drift(frames: Frames) -> tuple[Frames, Change]:
@@ -127,20 +134,20 @@ def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Cha
             raise InputError(
                 f"{part.source} has {part.frequencies} frequencies. Choose one with --frequency N"
             )
-    protocol = frames.protocol
+    usual = reference.usual
     is_half = frames.is_half and reference.is_half
     order: slice | np.ndarray = slice(None)
     notes: tuple[str, ...] = ()
-    checked = Reference.of(reference.voltages[0], protocol, reference.source)
+    checked = Reference.of(reference.voltages[0], usual, reference.source)
     if may_reorder and (swap := _backwards_order(frames, checked)) is not None:
         order = swap
-        checked = Reference.of(reference.voltages[0, swap], protocol, reference.source)
+        checked = Reference.of(reference.voltages[0, swap], usual, reference.source)
         notes = ("Each drive lists its pairs against the direction of the drives; that was undone.",)
 
     shape = frames.voltages.shape
     arrays = _Rows(np.empty(shape, np.float32), np.empty(shape, bool), *np.empty((3, len(frames))))
     for rows in progress(row_blocks(len(frames), FRAMES_AT_A_TIME), "Comparing"):
-        block = _changes(frames.voltages[rows][:, order], checked, protocol, is_half)
+        block = _changes(frames.voltages[rows][:, order], checked, is_half)
         for whole, part_of_it in zip(arrays, block, strict=True):
             whole[rows] = part_of_it
     if not arrays.alive.any():
@@ -150,8 +157,8 @@ def _compare(frames: Frames, reference: Frames, may_reorder: bool = True) -> Cha
             f"no frame of {frames.source} looks like the tank of {reference.source}. Give the voltages as "
             "measured, not differences from a reference, and measure both with the same wiring and frequency"
         )
-    (error,) = _reciprocity_error(checked.voltages[None], checked.working[None], protocol, is_half)
-    return Change(protocol, checked, *arrays, error, is_half, notes)
+    (error,) = _reciprocity_error(checked.voltages[None], checked.working[None], usual, is_half)
+    return Change(checked, *arrays, error, is_half, notes)
 
 
 def _backwards_order(frames: Frames, reference: Reference) -> np.ndarray | None:
@@ -160,8 +167,8 @@ def _backwards_order(frames: Frames, reference: Reference) -> np.ndarray | None:
     if swap is None or reference.swapped_leads:
         return None
     sample = frames.voltages[evenly(len(frames), FRAMES_AT_A_TIME)]
-    _, values, alive, _ = _raw_changes(sample, reference, frames.protocol)
-    fit = usual_changes(frames.protocol).reciprocity.fit
+    _, values, alive, _ = _raw_changes(sample, reference)
+    fit = reference.usual.reciprocity.fit
     disagreement = np.linalg.norm(fit(values, alive).residual, axis=1)
     # Over the frames that changed most, since a few with an object may stand among many with noise alone.
     sizes = np.linalg.norm(values, axis=1)
@@ -173,51 +180,50 @@ def _backwards_order(frames: Frames, reference: Reference) -> np.ndarray | None:
 
 
 def _raw_changes(
-    frames: np.ndarray, reference: Reference, protocol: Protocol
+    frames: np.ndarray, reference: Reference
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The real voltages, their changes and the channels in range, all (n, M), and the factors (n,)."""
-    expected = usual_changes(protocol).expected
-    voltages = signed_frames(frames, protocol, reference.voltages * reference.flips) * reference.flips
-    alive = in_range(voltages, reference, protocol)
+    usual = reference.usual
+    voltages = signed_frames(frames, usual, reference.voltages * reference.flips) * reference.flips
+    alive = in_range(voltages, reference)
     voltages = np.where(alive, voltages, 0)
-    values, factor = relative_change(voltages, reference.voltages, expected, alive)
+    values, factor = relative_change(voltages, reference.voltages, usual.expected, alive)
 
-    is_tank = likeness(voltages / reference.gains, protocol) >= LEAST_LIKENESS
+    is_tank = likeness(voltages / reference.gains, usual) >= LEAST_LIKENESS
     is_near = (factor > 1 / _NEAR) & (factor < _NEAR) & (row_medians(np.abs(values), alive)[:, 0] < 1)
     usable = (factor > 0) & (alive.mean(axis=1) > LEAST_VALUES) & (is_tank | is_near)
     alive &= usable[:, None]
     return voltages, np.where(alive, values, 0), alive, np.where(usable, factor, np.nan)
 
 
-def _changes(frames: np.ndarray, reference: Reference, protocol: Protocol, is_half: bool) -> _Rows:
-    usual = usual_changes(protocol)
-    voltages, values, alive, factor = _raw_changes(frames, reference, protocol)
+def _changes(frames: np.ndarray, reference: Reference, is_half: bool) -> _Rows:
+    usual = reference.usual
+    voltages, values, alive, factor = _raw_changes(frames, reference)
     alive &= ~wild_channels(usual.reciprocity.fit(values, alive), alive)
     if not reference.swapped_leads:
-        alive &= ~on_strange_electrodes(_filled(values, alive, protocol), protocol)
-    alive &= ~on_dead_electrodes(protocol, alive)
+        alive &= ~on_strange_electrodes(_filled(values, alive, usual), usual)
+    alive &= ~on_dead_electrodes(usual.protocol, alive)
     fit = usual.reciprocity.fit(values, alive)
     values = np.where(alive, values, fit.fitted)
 
     noise = fit.deviation()
     if is_half or not (fit.spare > 1).any():
         # Where each value stands twice, its noise does too.
-        weakest = _filled(values, alive, protocol) @ usual.weakest
+        weakest = _filled(values, alive, usual) @ usual.weakest
         noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1))
-    errors = _reciprocity_error(voltages, alive, protocol, is_half)
+    errors = _reciprocity_error(voltages, alive, usual, is_half)
     return _Rows(values, alive, factor, np.nan_to_num(noise), errors)
 
 
-def _filled(values: np.ndarray, alive: np.ndarray, protocol: Protocol) -> np.ndarray:
+def _filled(values: np.ndarray, alive: np.ndarray, usual: UsualChanges) -> np.ndarray:
     """A copy in which the dead channels of each usable frame are estimated from the others."""
-    return usual_changes(protocol).filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
+    return usual.filler.fill(values.copy(), ~alive & alive.any(axis=1, keepdims=True))
 
 
 def _reciprocity_error(
-    voltages: np.ndarray, alive: np.ndarray, protocol: Protocol, is_half: bool
+    voltages: np.ndarray, alive: np.ndarray, usual: UsualChanges, is_half: bool
 ) -> np.ndarray:
     if is_half:
         return np.full(len(voltages), np.nan)
-    usual = usual_changes(protocol)
     spread = usual.reciprocity.fit(voltages / usual.units, alive).deviation(usual.units)
     return spread * np.sqrt(2 * alive.sum(axis=1)) / (np.linalg.norm(voltages * alive, axis=1) + 1e-300)

@@ -4,7 +4,7 @@ import numpy as np
 
 from eitrbf.arrays import row_medians
 from eitrbf.instruments.tank import change_units, clear_channels
-from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.instruments.usual_changes import UsualChanges
 from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.reciprocity import ReciprocalFit
 from eitrbf.readers.reference import Reference
@@ -24,16 +24,16 @@ _STRANGE_SIZE = 0.005
 _STRANGE = ((0.15, 0.2), (0.05, 0.02))
 
 
-def in_range(voltages: np.ndarray, reference: Reference, protocol: Protocol) -> np.ndarray:
+def in_range(voltages: np.ndarray, reference: Reference) -> np.ndarray:
     """(n, M): the channels that work in the reference, and are neither missing, near zero nor saturated."""
-    expected = usual_changes(protocol).expected
+    expected = reference.usual.expected
     clear = clear_channels(expected)
     sizes = np.abs(voltages)
     ratios = sizes / change_units(reference.voltages, expected)
     typical = row_medians(ratios, reference.working & clear & (ratios > 0))
     alive = reference.working & (ratios < _RANGE * typical) & ((ratios > typical / _RANGE) | ~clear)
     is_silent = clear & (ratios < typical / _SILENT)
-    alive &= ~on_dead_electrodes(protocol, ~is_silent)
+    alive &= ~on_dead_electrodes(reference.usual.protocol, ~is_silent)
     return alive & ~_at_limit(sizes, np.abs(reference.voltages), np.abs(expected))
 
 
@@ -58,13 +58,14 @@ def wild_channels(fit: ReciprocalFit, alive: np.ndarray) -> np.ndarray:
     return errors > np.maximum(usual, _WILD_CHANGE + _WILD_SHARE * np.minimum(np.abs(fit.fitted), 1))
 
 
-def on_strange_electrodes(changes: np.ndarray, protocol: Protocol) -> np.ndarray:
+def on_strange_electrodes(changes: np.ndarray, usual: UsualChanges) -> np.ndarray:
     """(n, M): the channels of an electrode that alone makes a change unlike any tank's.
 
     One that saturates or comes loose can still obey reciprocity. With W the strangeness, leaving out the
     channels c lowers xᵀWx by (Wx)_cᵀ (W_cc)⁻¹ (Wx)_c.
     """
-    strangeness = usual_changes(protocol).strangeness
+    protocol = usual.protocol
+    strangeness = usual.strangeness
     weighted = changes @ strangeness
     whole = np.vecdot(weighted, changes)
     shares = np.sqrt(whole.clip(0) / (np.vecdot(changes, changes) + 1e-300))

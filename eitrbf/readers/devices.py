@@ -7,7 +7,7 @@ import numpy as np
 
 from eitrbf.arrays import finite_array
 from eitrbf.errors import InputError
-from eitrbf.physics.ideal_disc import disc_frame
+from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.physics.protocol import Protocol
 from eitrbf.readers.arrangements import measurable
 from eitrbf.readers.cells import parse_cell
@@ -114,8 +114,8 @@ def _stated(values: np.ndarray, currents: np.ndarray, pairs: np.ndarray, kind: s
     drives = currents.shape[1]
     whole = Protocol(currents, np.tile(pairs, (drives, 1)), np.arange(drives).repeat(len(pairs)))
     # Driven electrodes show their contact impedance more than the tank.
-    kept = ~(whole.sense * whole.driven).any(axis=1)
-    if not kept.any() or not np.median(np.abs(disc_frame(whole.select(kept)))) > 0:
+    kept = whole.undriven
+    if not kept.any() or not np.median(np.abs(usual_changes(whole.select(kept)).expected)) > 0:
         raise InputError("too few of its pairs lie on electrodes that carry no current")
     voltages = measurable(values if values.imag.any() else values.real).reshape(len(values), -1)
     return Frames(voltages[:, kept], whole.select(kept), notes=(f"{kind} file",))

@@ -10,7 +10,9 @@ import numpy as np
 from pydantic import Field
 
 from eitrbf.errors import InputError
-from eitrbf.physics.protocol import skip_protocol
+from eitrbf.physics.mesh import Mesh
+from eitrbf.physics.protocol import Protocol, skip_protocol
+from eitrbf.physics.sensor import USUAL_SENSOR, Sensor, rough_body
 from eitrbf.progress import progress
 from eitrbf.readers.formats import ENDINGS, read_file
 from eitrbf.readers.frames import Frames
@@ -18,6 +20,7 @@ from eitrbf.readers.interpret import interpret
 from eitrbf.readers.limits import MOST_VALUES, check_size
 from eitrbf.readers.listing import Lines, Listing
 from eitrbf.readers.orders import OrderKind
+from eitrbf.readers.sensor import Part, read_sensor
 from eitrbf.validation import Positive, Strict, validated
 
 Source = str | Path | Sequence[str | Path] | np.ndarray
@@ -53,6 +56,9 @@ def read_frames(
     order: OrderKind | None = None,
     frames_in: Lines | None = None,
     frame_rate: float | None = None,
+    outline: Part | Mesh = None,
+    electrodes: Part = None,
+    protocol: Part | Protocol = None,
 ) -> Frames:
     """The frames in a file, in several files, in a folder of files or in an array.
 
@@ -64,20 +70,27 @@ def read_frames(
     frames_in: "rows" or "columns", where each of those is one frame.
     drive_skip, sense_skip: the pattern of a file that does not state it; see `skip_protocol`.
     frame_rate: frames a second, in place of what the file tells.
+    outline, electrodes, protocol: of a body that is no disc with an even ring; see `read_sensor`.
     """
     given = locals()
     layout = validated(Layout, {name: given[name] for name in Layout.model_fields})
     choice = validated(_Choice, {"variable": variable, "frame": frame})
-    (frames,) = read_together([(source, choice.variable, "--")], layout)
+    (frames,) = read_together(
+        [(source, choice.variable, "--")], layout, read_sensor(outline, electrodes, protocol)
+    )
     return frames.chosen(choice.frame, "--frame")
 
 
-def read_together(parts: Sequence[tuple[Source, str | None, str]], layout: Layout) -> list[Frames]:
+def read_together(
+    parts: Sequence[tuple[Source, str | None, str]], layout: Layout, sensor: Sensor = USUAL_SENSOR
+) -> list[Frames]:
     """The frames of each part: a source, its variable, and how messages begin its options, such as "--".
 
     The parts come from one instrument, so each helps to find the order of the others. The reference goes first.
     """
-    contents = [_contents(*part, layout) for part in parts]
+    if sensor.protocol and (layout.drive_skip or layout.sense_skip or layout.order not in (None, "fixed")):
+        raise InputError("the protocol states the pairs and their order, so leave out the skips and --order")
+    contents = [_contents(*part, layout, sensor) for part in parts]
     listings = [content for files in contents for content in files if isinstance(content, Listing)]
     interpreted = dict(zip(listings, interpret(listings), strict=True))
     return [
@@ -86,7 +99,9 @@ def read_together(parts: Sequence[tuple[Source, str | None, str]], layout: Layou
     ]
 
 
-def _contents(source: Source, variable: str | None, prefix: str, layout: Layout) -> list[Frames | Listing]:
+def _contents(
+    source: Source, variable: str | None, prefix: str, layout: Layout, sensor: Sensor
+) -> list[Frames | Listing]:
     items: Sequence[Path | np.ndarray] = [source] if isinstance(source, np.ndarray) else _paths(source)
     contents: list[Frames | Listing] = []
     total = 0
@@ -99,9 +114,12 @@ def _contents(source: Source, variable: str | None, prefix: str, layout: Layout)
                 content = Listing(item)
             else:
                 raise InputError("it has no variables")
-            content = (
-                _as_stated(content, layout) if isinstance(content, Listing) else _as_asked(content, layout)
-            )
+            if isinstance(content, Listing):
+                content = replace(_as_stated(content, layout), sensor=sensor)
+            elif sensor.protocol:
+                content = on_sensor(_at_frequency(content, layout), sensor)
+            else:
+                content = on_sensor(_in_pattern(_at_frequency(content, layout), layout), sensor)
             total += content.values.size if isinstance(content, Listing) else content.voltages.size
             check_size(total, MOST_VALUES, "values with those before it" if contents else "values")
         except InputError as error:
@@ -121,8 +139,24 @@ def _as_stated(listing: Listing, layout: Layout) -> Listing:
     return replace(listing, values=values, skips=(layout.drive_skip, layout.sense_skip), **stated)
 
 
-def _as_asked(frames: Frames, layout: Layout) -> Frames:
-    """Of a file that states its own protocol, the frequency and the pattern that the user wants."""
+def on_sensor(frames: Frames, sensor: Sensor) -> Frames:
+    """Frames whose protocol is known, as those of this sensor."""
+    if sensor.is_usual and frames.body is not None:
+        raise InputError(
+            f"{frames.source} was read with an outline, electrodes or a protocol. Give the same here"
+        )
+    if sensor.electrodes not in (None, frames.electrodes):
+        raise InputError(
+            f"the frames are of {frames.electrodes} electrodes, and the set-up has {sensor.electrodes}"
+        )
+    matched = frames.within(sensor.protocol.select(sensor.protocol.trusted)) if sensor.protocol else frames
+    if matched is None:
+        raise InputError("the frames have their own pattern, which lacks values that the protocol lists")
+    return replace(matched, body=rough_body(sensor, frames.electrodes))
+
+
+def _at_frequency(frames: Frames, layout: Layout) -> Frames:
+    """Of a file that states its own protocol."""
     if layout.order or layout.frames_in:
         raise InputError("it states its own order, so leave out --order and --frames-in")
     if layout.frequency:
@@ -130,7 +164,11 @@ def _as_asked(frames: Frames, layout: Layout) -> Frames:
             raise InputError(f"--frequency counts from 1, and it has {frames.frequencies}")
         voltages = frames.voltages[layout.frequency - 1 :: frames.frequencies]
         frames = replace(frames, voltages=voltages, frequencies=1)
-    # Without a choice, the adjacent pattern: it holds all that four electrodes can measure.
+    return frames
+
+
+def _in_pattern(frames: Frames, layout: Layout) -> Frames:
+    """Without a choice, the adjacent pattern: it holds all that four electrodes can measure."""
     skips = layout.drive_skip, layout.sense_skip
     asked = frames.within(skip_protocol(frames.electrodes, *skips))
     if asked is None and any(skips):

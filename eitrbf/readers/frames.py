@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.instruments.usual_changes import UsualChanges, usual_changes
+from eitrbf.physics.empty_body import EmptyBody
 from eitrbf.physics.protocol import Protocol
 
 FRAMES_AT_A_TIME = 2000  # Of a long series, so that what is made from them takes little memory.
@@ -28,6 +30,9 @@ class Frames:
     first: int = 1  # The number that the first frame has in its file.
     rate: float | None = None  # Frames a second, if known.
     is_half: bool = False  # Only one of each two reciprocal values was measured, and stands in both places.
+    is_own_mean: bool = False  # It stands in for a reference that was not given.
+    body: EmptyBody | None = None  # That they are judged against. None is a disc.
+    belt_offset: float = 0.0  # The spacings by which electrode 1 lies past the front of a chest.
 
     def __len__(self) -> int:
         return len(self.voltages)
@@ -35,6 +40,10 @@ class Frames:
     @property
     def electrodes(self) -> int:
         return len(self.protocol.currents)
+
+    @property
+    def usual(self) -> UsualChanges:
+        return usual_changes(self.protocol, self.body)
 
     def chosen(self, span: str | None, option: str) -> "Frames":
         """One frame, or a range such as "2:50" or "2:", counted from 1 and with both ends. None is all."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from eitrbf.arrays import evenly, row_medians
-from eitrbf.instruments.usual_changes import usual_changes
 from eitrbf.readers.candidates import MOST_RECIPROCITY_ERROR, USUAL_ELECTRODES, Candidates, Reading
 from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
 from eitrbf.readers.likeness import LEAST_LIKENESS, in_phase
@@ -57,7 +56,7 @@ def _following(file: Candidates, example: Reading | None) -> Reading | None:
 
 
 def _own(file: Candidates) -> Reading | None:
-    if file.listing.order is None and (skips := file.other_pattern()):
+    if file.listing.order is None and not file.listing.sensor.protocol and (skips := file.other_pattern()):
         advice = "If they are, pass --drive-skip {} --sense-skip {}".format(*skips)
         stated = _pattern(file.listing.skips)
         raise file.error(f"its values do not follow {stated} but look like {_pattern(skips)}. {advice}")
@@ -82,14 +81,14 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
 
 def _may_have_gains(reading: Reading) -> bool:
     """Gains and swapped leads leave most signs as a disc has them. Decibels would turn its sizes upside down."""
-    expected = usual_changes(reading.order.protocol).expected
+    expected = reading.order.usual.expected
     signs = np.sign(np.nan_to_num(in_phase(reading.sample, expected)) * expected)
     return bool(abs(signs.mean()) > _LEAST_SIGN_AGREEMENT and reading.score > _UPSIDE_DOWN)
 
 
 def _ratio_error(frames: np.ndarray, order: Order) -> float:
     """The share of the changes from the first of the `frames` (n, M) that breaks reciprocity."""
-    usual = usual_changes(order.protocol)
+    usual = order.usual
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = np.log(np.abs(frames[1:] / frames[0]))
     alive = np.isfinite(logs)
@@ -119,9 +118,19 @@ def _frames(listing: Listing, reading: Reading) -> Frames:
         voltages[rows] = order(arrangement.listed(rows))
     if is_complex and not voltages.imag.any():
         voltages = voltages.real
-    found = f"{arrangement.size} values a frame, {order.name}, {_pattern(order.skips)}"
-    notes = (found, *listing.notes, *arrangement.notes)
-    return Frames(voltages, order.protocol, listing.source, notes, rate=listing.rate, is_half=order.is_half)
+    found = f"{arrangement.size} values a frame, {order.name}"
+    if not listing.sensor.protocol:
+        found += f", {_pattern(order.skips)}"
+    return Frames(
+        voltages,
+        order.protocol,
+        listing.source,
+        (found, *listing.notes, *arrangement.notes),
+        rate=listing.rate,
+        is_half=order.is_half,
+        body=order.body,
+        belt_offset=listing.belt_offset,
+    )
 
 
 def _with_gaps_as_halves(reading: Reading) -> Order:
@@ -145,6 +154,8 @@ def _why_unread(file: Candidates) -> str:
         for each in file.readings(plain, listing.skips)
         if not each.order.is_half or each.arrangement.electrodes in USUAL_ELECTRODES
     ]
+    if not listing.sensor.is_usual and (scores or listing.sensor.electrodes):
+        return _why_not_of_sensor(listing, shape, scores)
     if not scores or listing.order:
         stated = [f"in {listing.frames_in}"] if listing.frames_in else []
         if listing.order:
@@ -154,13 +165,32 @@ def _why_unread(file: Candidates) -> str:
         return (
             f"its {shape} values do not make whole frames {' '.join(stated) or 'of a tank'}. With 16 electrodes "
             "an adjacent frame has 104, 208 or 256 values (8 electrodes: 20, 40 or 64; 32: 464, 928 or 1024). "
-            "Check that the file is complete, and remove any other numbers from it"
+            "Check that the file is complete, and remove any other numbers from it. Any other list of measurements "
+            "needs --protocol"
         )
     return (
         f"its {shape} values do not look like a circular tank with {_pattern(listing.skips)} in any known order "
         f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
-        "differences from a reference or decibels. For another pattern pass --drive-skip and --sense-skip. If "
-        "each channel has its own gain, or the body is far from round, state the order with --order"
+        "differences from a reference or decibels. For another pattern pass --drive-skip and --sense-skip, or "
+        "--protocol. If "
+        "the body is far from round, give its --outline. If each channel has its own gain, state the --order"
+    )
+
+
+def _why_not_of_sensor(listing: Listing, shape: str, scores: list[float]) -> str:
+    sensor = listing.sensor
+    if scores:
+        return (
+            f"its {shape} values do not look like those of this body with these electrodes and this protocol "
+            f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Check the order of the electrodes and "
+            "of the protocol's rows, and give the voltages as measured. `eitrbf setup` draws what was understood. "
+            "If each channel has its own gain, --order fixed takes the values as they are"
+        )
+    if sensor.protocol:
+        return f"its {shape} values do not make whole frames of the protocol, which has {len(sensor.protocol)} values"
+    return (
+        f"its {shape} values do not make whole frames of {sensor.electrodes} electrodes with "
+        f"{_pattern(listing.skips)}. Any other list of measurements needs --protocol"
     )
 
 

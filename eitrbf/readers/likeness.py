@@ -1,12 +1,10 @@
-"""How much a frame looks like that of a uniform disc. This tells a right reading from a wrong one."""
+"""How much a frame looks like that of the empty body. This tells a right reading from a wrong one."""
 
 import numpy as np
 
 from eitrbf.arrays import row_medians
 from eitrbf.instruments.tank import change_units, relative_change
-from eitrbf.instruments.usual_changes import usual_changes
-from eitrbf.physics.ideal_disc import disc_frame
-from eitrbf.physics.protocol import Protocol
+from eitrbf.instruments.usual_changes import UsualChanges
 
 # Clean tanks reach 0.9, very noisy ones 0.65, and frames in a wrong order about 0.2.
 LEAST_LIKENESS = 0.55
@@ -14,14 +12,14 @@ _RECIPROCAL_LIKENESS = 0.78
 LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
 
 
-def likeness(frames: np.ndarray, protocol: Protocol, by_reciprocity: bool = True) -> np.ndarray:
-    """(n,): the correlation of log magnitudes with a uniform disc's, or 0 if the signs do not follow it.
+def likeness(frames: np.ndarray, usual: UsualChanges, by_reciprocity: bool = True) -> np.ndarray:
+    """(n,): the correlation of log magnitudes with the empty body's, or 0 if the signs do not follow it.
 
     Unit, sign and phase do not count, nor do missing and dead values. An object that fills much of the tank
     spoils that correlation but not reciprocity, so `by_reciprocity` passes a frame that matches its reciprocals.
     """
-    expected = disc_frame(protocol)
-    partners = protocol.reciprocals
+    expected = usual.expected
+    partners = usual.protocol.reciprocals
     sizes = np.abs(frames)
     typical = row_medians(sizes, sizes > 0)
     kept = sizes > 0.05 * typical
@@ -37,9 +35,9 @@ def likeness(frames: np.ndarray, protocol: Protocol, by_reciprocity: bool = True
     return score * (signed | _is_one_signed(frames)) * (kept.mean(axis=1) > LEAST_VALUES)
 
 
-def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
-    """(n,): the RMS difference from a uniform disc's frame, on a signed logarithmic scale."""
-    expected = disc_frame(protocol)
+def departure(frames: np.ndarray, usual: UsualChanges) -> np.ndarray:
+    """(n,): the RMS difference from the empty body's frame, on a signed logarithmic scale."""
+    expected = usual.expected
     sizes = np.abs(frames)
     kept = sizes > 0
     seen, ideal = _signed_logs(frames, expected, row_medians(sizes, kept))
@@ -47,17 +45,16 @@ def departure(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
     return np.sqrt((np.vecdot(errors, errors) + ~kept.any(axis=1)) / np.maximum(kept.sum(axis=1), 1))
 
 
-def reciprocity_error(frames: np.ndarray, protocol: Protocol) -> np.ndarray:
+def reciprocity_error(frames: np.ndarray, usual: UsualChanges) -> np.ndarray:
     """(n,): the RMS of what breaks reciprocity over that of the frame, both in each channel's own unit.
 
     The worst tenth of the channels is left out, so that a faulty one does not count.
     """
-    usual = usual_changes(protocol)
-    values = signed_frames(frames, protocol) / usual.units
+    values = signed_frames(frames, usual) / usual.units
     alive = np.abs(values) > 0
     values = np.where(alive, values, 0)
     errors = np.sort(usual.reciprocity.fit(values, alive).residual ** 2, axis=1)
-    typical = errors[:, : int(0.9 * len(protocol))].mean(axis=1)
+    typical = errors[:, : int(0.9 * len(usual.protocol))].mean(axis=1)
     return np.sqrt(typical / (np.mean(values**2, axis=1) + 1e-300))
 
 
@@ -82,12 +79,11 @@ def in_phase(frames: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.where(_is_one_signed(frames)[:, None], np.abs(frames) * np.where(expected < 0, -1, 1), turned)
 
 
-def signed_frames(frames: np.ndarray, protocol: Protocol, base: np.ndarray | None = None) -> np.ndarray:
+def signed_frames(frames: np.ndarray, usual: UsualChanges, base: np.ndarray | None = None) -> np.ndarray:
     """As `in_phase`, but magnitudes get the signs that make them a likely change from `base` (M,).
 
-    Without a base, that is a uniform disc.
+    Without a base, that is the empty body.
     """
-    usual = usual_changes(protocol)
     signed = in_phase(frames, usual.expected)
     rows = _is_one_signed(frames)
     if usual.expected.min() < 0 and rows.any():

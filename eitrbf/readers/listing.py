@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from eitrbf.physics.sensor import USUAL_SENSOR, Sensor
 from eitrbf.readers.orders import OrderKind, Skips
 
 Lines = Literal["rows", "columns"]
@@ -22,3 +23,5 @@ class Listing:
     frames_in: Lines | None = None
     is_complex: bool | None = None  # Whether real numbers are re, im pairs.
     skips: Skips = (0, 0)
+    sensor: Sensor = USUAL_SENSOR
+    belt_offset: float = 0.0  # As in `Frames`.

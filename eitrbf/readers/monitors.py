@@ -51,7 +51,16 @@ def draeger(path: Path) -> Listing:
     for rows in row_blocks(len(values), FRAMES_AT_A_TIME):
         with np.errstate(all="ignore"):
             values[rows] = first * records[rows, :208] + second * records[rows, 322:530]
-    return Listing(values, ("Dräger file",), rate=rate, order="rotating", frames_in="rows", is_complex=False)
+    # Its belt has electrodes 1 and 16 on either side of the sternum.
+    return Listing(
+        values,
+        ("Dräger file",),
+        rate=rate,
+        order="rotating",
+        frames_in="rows",
+        is_complex=False,
+        belt_offset=0.5,
+    )
 
 
 def _records(path: Path, record: np.dtype, kind: str, start: int = 0) -> np.ndarray:

@@ -7,7 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from eitrbf.instruments.usual_changes import UsualChanges, usual_changes
+from eitrbf.physics.empty_body import EmptyBody
 from eitrbf.physics.protocol import Protocol, skip_protocol
+from eitrbf.physics.sensor import Sensor, rough_body
 
 ELECTRODE_COUNTS = range(8, 65)
 SMALLEST_FRAME = 32  # Values, with the fewest electrodes and opposite drive.
@@ -27,6 +30,11 @@ class Order:
     protocol: Protocol
     places: np.ndarray
     minus: np.ndarray | None = None
+    body: EmptyBody | None = None
+
+    @property
+    def usual(self) -> UsualChanges:
+        return usual_changes(self.protocol, self.body)
 
     def __call__(self, listed: np.ndarray) -> np.ndarray:
         """(n, size) -> (n, M)"""
@@ -42,13 +50,19 @@ def usual_skips(electrodes: int) -> list[Skips]:
     return [(drive, sense) for drive in range(electrodes // 2) for sense in {0, drive}]
 
 
-def frame_sizes(electrodes: int) -> dict[int, int | None]:
-    """The values that a frame may have, and how many of them each drive has, if all have as many."""
-    # A drive has a value for every pair, or lacks the two, three or four that touch it.
-    sizes: dict[int, int | None] = {
-        electrodes * (electrodes - lacking): electrodes - lacking for lacking in (0, 2, 3, 4)
-    }
-    return {electrodes * (electrodes - 3) // 2: None} | sizes
+@lru_cache(maxsize=16)
+def frame_sizes(sensor: Sensor) -> list[tuple[int, int, int | None]]:
+    """The electrodes and the values that a frame may have, and how many of those each drive has, if all have as many."""
+    if sensor.protocol:
+        counts = np.bincount(sensor.protocol.drive)
+        each = int(counts[0]) if not np.ptp(counts) else None
+        return [(len(sensor.protocol.currents), len(sensor.protocol), each)]
+    sizes: list[tuple[int, int, int | None]] = []
+    for count in [sensor.electrodes] if sensor.electrodes else ELECTRODE_COUNTS:
+        sizes.append((count, count * (count - 3) // 2, None))
+        # A drive has a value for every pair, or lacks the two, three or four that touch it.
+        sizes += [(count, count * (count - lacking), count - lacking) for lacking in (0, 2, 3, 4)]
+    return sizes
 
 
 def half_frame_distances(electrodes: int) -> np.ndarray:
@@ -59,7 +73,20 @@ def half_frame_distances(electrodes: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=256)
-def orders(electrodes: int, skips: Skips) -> list[Order]:
+def orders(sensor: Sensor, electrodes: int, skips: Skips) -> list[Order]:
+    """That of the sensor's protocol, or else the usual ones."""
+    if listed := sensor.protocol:
+        (places,) = np.nonzero(listed.trusted)
+        name = "the protocol's order"
+        if len(places) < len(listed):
+            name += f", less the {len(listed) - len(places)} on driven electrodes"
+        found = [Order("fixed", name, len(listed), skips, listed.select(places), places)]
+    else:
+        found = _usual_orders(electrodes, skips)
+    return [replace(order, body=rough_body(sensor, electrodes)) for order in found]
+
+
+def _usual_orders(electrodes: int, skips: Skips) -> list[Order]:
     """Each order drive by drive, and pair by pair as a table of drives is when it is read across."""
     if max(skips) > electrodes - 2:
         return []

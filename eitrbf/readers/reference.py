@@ -8,8 +8,7 @@ import numpy as np
 from eitrbf.arrays import row_medians
 from eitrbf.errors import InputError
 from eitrbf.instruments.tank import clear_channels
-from eitrbf.instruments.usual_changes import usual_changes
-from eitrbf.physics.ideal_disc import disc_resistances
+from eitrbf.instruments.usual_changes import UsualChanges
 from eitrbf.physics.protocol import Protocol
 from eitrbf.readers.likeness import LEAST_VALUES, signed_frames
 
@@ -18,6 +17,7 @@ _NORMAL_SPREAD = 1.48  # Standard deviations in a median deviation.
 _DEAD = (np.log(10), 5)
 _SUSPECT = (0.4, 4)
 _OWN_GAINS = 0.25  # The spread of logarithms from which the channels count as having gains of their own.
+_SIZE_CLASSES = 6
 _MOST_SWAPS = 3
 _SUSPECT_LEADS = 4
 _LEFT_BY_SWAP = 0.6  # Of the squared departure from a disc. A swap that leaves less is taken as found.
@@ -25,19 +25,21 @@ _LEFT_BY_SWAP = 0.6  # Of the squared departure from a disc. A swap that leaves 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    voltages: np.ndarray  # (M,), real, with the signs of a uniform disc. Dead channels hold a disc's value.
+    usual: UsualChanges  # Of the body that it is taken to be of.
+    voltages: (
+        np.ndarray
+    )  # (M,), real, with the signs of the empty body. Dead channels hold that body's value.
     working: np.ndarray  # (M,)
     flips: np.ndarray  # (M,): −1 for pairs that are wired the other way round
-    gains: np.ndarray  # (M,): the voltages over a uniform disc's, with a median of 1
+    gains: np.ndarray  # (M,): the voltages over the empty body's, with a median of 1
     swapped_leads: tuple[tuple[int, int], ...]  # Counted from 1.
-    unevenness: float  # The RMS relative change that tells this body from an evenly filled disc.
+    unevenness: float  # The RMS relative change that tells it from the empty body.
 
     @classmethod
-    def of(cls, frame: np.ndarray, protocol: Protocol, source: str) -> Self:
+    def of(cls, frame: np.ndarray, usual: UsualChanges, source: str) -> Self:
         """From one `frame` (M,) as it was read."""
-        usual = usual_changes(protocol)
         expected = usual.expected
-        (voltages,) = signed_frames(frame[None], protocol)
+        (voltages,) = signed_frames(frame[None], usual)
         clear = clear_channels(expected)
         has_gain = clear & (np.abs(voltages) > 0)
         if has_gain.sum() < LEAST_VALUES * clear.sum():
@@ -53,31 +55,43 @@ class Reference:
         def beyond(least: float, spreads: float) -> np.ndarray:
             return ~(np.abs(gains) < max(least, spreads * spread))
 
-        swapped = _swapped_leads(np.abs(voltages) / np.exp(scale), protocol)
+        swapped = _swapped_leads(np.abs(voltages) / np.exp(scale), usual)
         working = ~beyond(*_DEAD)
         if not swapped:
-            working &= ~_on_faulty_electrodes(beyond(*_SUSPECT) & has_gain, has_gain, protocol)
+            working &= ~_on_faulty_electrodes(beyond(*_SUSPECT) & has_gain, has_gain, usual.protocol)
         flips = np.where(clear & (voltages * expected < 0), -1, 1)
         gains = np.where(working & clear, gains, 0)
         return cls(
+            usual,
             np.where(working, voltages * flips, expected * np.exp(scale)),
             working,
             flips,
             np.exp(gains),
             swapped,
-            0.0 if swapped else _unevenness(gains, working & clear, protocol),
+            0.0 if swapped else _unevenness(gains, working & clear, usual),
         )
 
     @property
     def has_own_gains(self) -> bool:
         return bool(_NORMAL_SPREAD * np.median(np.abs(np.log(self.gains))) > _OWN_GAINS)
 
+    @property
+    def steepness(self) -> float:
+        """The logarithm of the largest voltages' gains over the smallest ones'. Current that spreads up and down
+        makes it positive against a flat body.
+        """
+        (clear,) = np.nonzero(self.working & clear_channels(self.usual.expected))
+        logs = np.log(self.gains[clear[np.argsort(np.abs(self.usual.expected[clear]))]])
+        count = 1 + len(logs) // _SIZE_CLASSES
+        return float(np.median(logs[-count:]) - np.median(logs[:count]))
 
-def _swapped_leads(magnitudes: np.ndarray, protocol: Protocol) -> tuple[tuple[int, int], ...]:
-    """The leads whose exchange makes a uniform disc give these `magnitudes` (M,) far better."""
+
+def _swapped_leads(magnitudes: np.ndarray, usual: UsualChanges) -> tuple[tuple[int, int], ...]:
+    """The leads whose exchange makes the empty body give these `magnitudes` (M,) far better."""
+    protocol = usual.protocol
     count = len(protocol.currents)
-    resistances = disc_resistances(count)
-    floor = 0.3 * np.median(np.abs(usual_changes(protocol).expected))
+    resistances = usual.body.resistances
+    floor = 0.3 * np.median(np.abs(usual.expected))
     measured = magnitudes > 0
 
     def errors(wiring: np.ndarray) -> np.ndarray:
@@ -113,15 +127,16 @@ def _on_faulty_electrodes(suspect: np.ndarray, judged: np.ndarray, protocol: Pro
     return protocol.electrodes_used @ is_faulty
 
 
-def _unevenness(gains: np.ndarray, known: np.ndarray, protocol: Protocol) -> float:
+def _unevenness(gains: np.ndarray, known: np.ndarray, usual: UsualChanges) -> float:
     """The smooth part of the logarithmic `gains` (M,) that differs from one side of the ring to another.
 
     What is the same all round comes from the electrodes' size or the tank's height. What is rough or breaks
     reciprocity comes from amplifiers. They add to the smooth part too, so as much is taken off it.
     """
-    usual = usual_changes(protocol)
-    sizes = np.abs(usual.expected) / np.abs(protocol.driven).max(axis=1)
+    sizes = np.abs(usual.expected) / np.abs(usual.protocol.driven).max(axis=1)
     kinds = np.unique((sizes / sizes.max()).round(6), return_inverse=True)[1]
+    if not usual.is_disc:  # No two channels are alike, so those of about one size count as alike.
+        kinds = _SIZE_CLASSES * kinds // (kinds.max() + 1)
     is_of_kind = (kinds == np.arange(kinds.max() + 1)[:, None]) & known
     all_round = row_medians(np.broadcast_to(gains, is_of_kind.shape), is_of_kind)[kinds, 0]
     change = np.where(known, gains - all_round, 0) * usual.expected / usual.units

@@ -47,7 +47,7 @@ def text_rows(file: TextIO) -> Iterator[list[str]]:
     if is_log:
         sample = [_without_label(line)[1] for line in sample]
     delimiter = _delimiter(sample)
-    _check_decimal_marks(_numbers(sample, delimiter))
+    check_decimal_marks(_numbers(sample, delimiter))
 
     lines: Iterable[str] = chain(head, file)
     if is_framed:
@@ -100,7 +100,7 @@ def _numbers(lines: Iterable[str], delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells if not isinstance(parse_cell(cell), str)]
 
 
-def _check_decimal_marks(numbers: list[str]) -> None:
+def check_decimal_marks(numbers: list[str]) -> None:
     with_point, with_comma = (next((cell for cell in numbers if mark in cell), None) for mark in ".,")
     if with_point and with_comma:
         raise InputError(

@@ -43,6 +43,15 @@ METRICS = {
     "resolution": Metric("Resolution", None, "The radius of one inclusion's image. The true radius is best."),
     "shape_deformation": Metric("Shape deformation", 0, "The share of that image outside a circle.", True),
     "ringing": Metric("Ringing", 0, "The change of the wrong sign round that image, against its own.", True),
+    "lost_found": Metric(
+        "Lost found", 1, "The share of unventilated lung regions that show as such. 1 is best."
+    ),
+    "lost_invented": Metric(
+        "Lost invented", 0, "The share of ventilated regions that show as lost. 0 is best."
+    ),
+    "side_error": Metric(
+        "Side error", 0, "From the left share of ventilation to the true one. 0 is best.", True
+    ),
     "found": Metric("Found", 1, "The share of a real tank's objects that show in the right place."),
     "misfit": Metric(
         "Misfit", 0, "The share of the measured change that the image leaves unexplained.", True
@@ -80,6 +89,7 @@ METHODS = {
 _DATA_SETS = {
     "paper": "simulated discs",
     "tank": "simulated tanks",
+    "chest": "simulated chests",
     "kit4": "the KIT4 tank",
     "ktc2023": "the KTC2023 tank",
 }

@@ -11,6 +11,7 @@ from eitrbf.report.table import Cell, Figure, Table, row_names, seed_note, time_
 from eitrbf.report.tables import choice_note, mixed_note
 
 _GREIT = ("amplitude", "position_error", "resolution", "shape_deformation", "ringing")
+_LUNGS = ("lost_found", "lost_invented", "side_error")
 _LIKENESS = ("mae", "r2", "ssim", "psnr", "correlation", "dynamic_range", "dice", "relative_error")
 
 
@@ -25,7 +26,8 @@ def leaderboard(pools: list[Pool], referee: Referee) -> Table:
 
 def merit_tables(pools: list[Pool], referee: Referee) -> list[Table]:
     tables = []
-    for title, metrics in {"Further metrics": _LIKENESS, "GREIT's figures for one inclusion": _GREIT}.items():
+    groups = {"Further metrics": _LIKENESS, "GREIT's figures for one inclusion": _GREIT, "The lungs": _LUNGS}
+    for title, metrics in groups.items():
         scored = [name for name in metrics if any(pool.values(name) for pool in pools)]
         columns = {METRICS[name].heading: referee.column(pools, name, "test") for name in scored}
         if columns:

@@ -19,7 +19,7 @@ from eitrbf.report.table import Cell, Figure, cell
 
 Fetch = Callable[[str, str], bytes]  # A run's ID and an artifact's name -> its content, or OSError.
 _USUAL_RANKING = ("mse", "score", "dice", "misfit")  # The first of these that a data set has.
-_DRAWN_BY_SEED = ("simulated", "tank")  # In other kinds of data, every seed meets the same frames.
+_DRAWN_BY_SEED = ("simulated", "tank", "chest")  # In other kinds, every seed meets the same frames.
 MOST_TESTED = 40  # Among more settings, only the one that stands for each method is tested.
 _OPEN_FILES = 256  # Of a few megabytes each.
 

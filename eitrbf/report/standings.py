@@ -14,7 +14,7 @@ from eitrbf.report.rankings import in_order
 from eitrbf.report.referee import Referee
 from eitrbf.report.table import Cell, Figure, Table, annotated, counted, percent, seed_note, time_cell
 
-_USUAL_METRICS = ("mse", "ssim", "psnr", "dice")
+_USUAL_METRICS = ("mse", "ssim", "psnr", "dice", "lost_found", "lost_invented")
 _USUAL_MEASURED_METRICS = ("score", "dice", "position_distance", "found", "misfit")
 
 

@@ -2,7 +2,8 @@
 
 A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other classes in
 `_KINDS`. Or it is a user's model, which `own.py` packs. The names in `_KINDS` and the names of those fields are
-the format: changing one needs a new FORMAT and a migration like `format1.py`.
+the format: changing one needs a new FORMAT and a migration like `format1.py`. Format 3 only added kinds, and
+fields whose defaults describe the older files.
 """
 
 import json
@@ -26,9 +27,10 @@ from eitrbf.models.own import OwnModel, checked_images, predict
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol
+from eitrbf.physics.sensor import Sensor
 from eitrbf.saved import format1, own
 
-FORMAT = 2
+FORMAT = 3
 MOST_BYTES = 8 * 2**30
 # A file can name only these classes. They load on demand, so a network does not wait for a baseline.
 _KINDS = {
@@ -46,6 +48,9 @@ _KINDS = {
     "affine": "eitrbf.models.tuned.predictor:Affine",
     "linearisation": "eitrbf.models.baselines.linearisation:Linearisation",
     "forward_model": "eitrbf.physics.forward:ForwardModel",
+    "tall_model": "eitrbf.physics.tall:TallModel",
+    "sensor": "eitrbf.physics.sensor:Sensor",
+    "wall": "eitrbf.physics.wall:Wall",
     "electrodes": "eitrbf.physics.electrodes:Electrodes",
     "scaling": "eitrbf.instruments.instrument:Scaling",
     "shape_search": "eitrbf.models.shape_fit.predictor:ShapeSearch",
@@ -68,6 +73,7 @@ class SavedModel:
     normalize: bool  # The run's setting.
     setup: dict[str, Any]  # The fields of `eitrbf.datasets.settings.Setup`, where they describe the data.
     quantity: Quantity = "conductivity"
+    sensor: Sensor | None = None  # The outline, electrodes and protocol, as the user stated them.
 
     def predict(self, frames: ArrayLike, missing: np.ndarray | None = None) -> np.ndarray:
         """(M,) -> (E,), or (n, M) -> (n, E), for frames as the data set gives them. Voltages are normalised here

@@ -21,7 +21,20 @@ from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, NAME_TAG, PRESET_TAG, 
 from eitrbf.tracking.store import Store, store_errors
 
 BY_NOISE = " by noise in permille"  # MLflow's steps are whole numbers.
-_HEADLINE = ("r2", "mse", "mae", "mse_var", "mae_var", "dice", "ssim", "psnr", "correlation", "dynamic_range")
+_HEADLINE = (
+    "r2",
+    "mse",
+    "mae",
+    "mse_var",
+    "mae_var",
+    "dice",
+    "ssim",
+    "psnr",
+    "correlation",
+    "dynamic_range",
+    "lost_found",
+    "lost_invented",
+)
 _NOTE_TAG = "mlflow.note.content"  # The UI shows it at the top of a run's page.
 _LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
 _COMPARABLE_PICTURES = ("test", "triple")

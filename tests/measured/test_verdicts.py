@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from eitrbf.physics.ideal_disc import disc_sensitivity
 
 from benchmarks import verdicts
 from eitrbf import (
@@ -20,7 +21,6 @@ from eitrbf import (
 )
 from eitrbf.experiment import reconstruct as imaging
 from eitrbf.instruments.usual_changes import usual_changes
-from eitrbf.physics.ideal_disc import disc_sensitivity
 from eitrbf.physics.regions import find_regions
 
 PROTOCOL = skip_protocol()

@@ -12,8 +12,9 @@ from eitrbf.phantoms.contrast import STRONGEST, from_strength
 # (σ − 1) / (σ + 1). An absent ellipse has no strength.
 PARAMETERS = 6
 X, Y, LOG_RADIUS, ALONG, ASKEW, STRENGTH = range(PARAMETERS)
-_LOWEST = np.array([-1.1, -1.1, np.log(0.02), -2.5, -2.5, -STRONGEST])
-_HIGHEST = np.array([1.1, 1.1, np.log(2.0), 2.5, 2.5, STRONGEST])
+_BEYOND = 1.1  # A middle may lie this far out, as a share of the body's reach.
+_LOWEST = np.array([-np.inf, -np.inf, np.log(0.02), -2.5, -2.5, -STRONGEST])
+_HIGHEST = np.array([np.inf, np.inf, np.log(2.0), 2.5, 2.5, STRONGEST])
 # For the derivatives. Smaller steps would see the mesh's triangles.
 _STEPS = np.array([0.01, 0.01, 0.03, 0.05, 0.05, -0.03])
 # Where a frame cannot tell, an object stays round and as strong as metal or plastic. One unit of χ² for these:
@@ -54,10 +55,12 @@ class Scenes:
         return phantoms
 
 
-def fit_ellipses(start: Scenes, residuals: Residuals, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_ellipses(
+    start: Scenes, residuals: Residuals, noise: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The fitted phantoms (n, objects, 7) and their χ² (n,), of which `noise` (n,) is what noise accounts for.
 
-    Levenberg-Marquardt minimises INDEPENDENT × log(`unexplained`) + the prior's χ².
+    Levenberg-Marquardt minimises INDEPENDENT × log(`unexplained`) + the prior's χ². The body lies within ± `reach` (2,).
     """
     ellipses = start.ellipses.copy()
     count = len(ellipses)
@@ -85,6 +88,7 @@ def fit_ellipses(start: Scenes, residuals: Residuals, noise: np.ndarray) -> tupl
 
         trials = ellipses[active] + steps.reshape(len(_DAMPINGS), *ellipses[active].shape)
         trials = trials.clip(_LOWEST, _HIGHEST).reshape(-1, *ellipses.shape[1:])
+        trials[..., [X, Y]] = trials[..., [X, Y]].clip(-_BEYOND * reach, _BEYOND * reach)
         scenes = np.tile(active, len(_DAMPINGS))
         new_errors = residuals(start.phantoms(trials, scenes), scenes)
         costs = cost(trials, new_errors, scenes)

@@ -60,7 +60,9 @@ class ShapeFit(Method):
             )
         else:
             scale = float(np.median(units / channel_units(geometry.reference)))
-            self.predictor_ = EllipseSearch(start, geometry.simulator, geometry.image_mesh, scale)
+            self.predictor_ = EllipseSearch(
+                start, geometry.simulator, geometry.image_mesh, scale, geometry.is_disc
+            )
         return self
 
     def predict(self, X: ArrayLike, missing: np.ndarray | None = None) -> np.ndarray:

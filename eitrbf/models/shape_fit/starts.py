@@ -3,22 +3,17 @@
 import numpy as np
 
 from eitrbf.instruments.instrument import unit_rows
-from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.instruments.usual_changes import UsualChanges
 from eitrbf.models.shape_fit.ellipses import ALONG, ASKEW, LOG_RADIUS, PARAMETERS, STRENGTH, Scenes, X, Y
 from eitrbf.phantoms.contrast import STRONGEST
-from eitrbf.physics.ideal_disc import disc_points, disc_sensitivity
 from eitrbf.physics.mesh import Mesh
-from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.regions import Regions, find_regions
 
 _LEVELS = (0.35, 0.15, 0.65)  # Of an image's peak. The lower joins objects, and the higher parts them.
 _MOST_OBJECTS = 5
 _WEAK = 0.5  # Objects of less strength may be smooth bumps.
 _SMOOTH_REACH = 1.6  # The radius of such a bump, over that of the region that it shows as.
-# The points at which a single disc is tried, and its size. All three are in radii.
-_SPACING = 0.05
-_REACH = 0.92
-_DISC_RADIUS = 0.15
+_DISC_RADIUS = 0.15  # Of the single disc that is tried everywhere, in radii.
 
 
 def starting_scenes(images: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, Scenes]:
@@ -52,12 +47,12 @@ def starting_scenes(images: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, Scenes]
     return owners, Scenes(*arrays)
 
 
-def likeliest_discs(changes: np.ndarray, protocol: Protocol, mesh: Mesh) -> np.ndarray:
+def likeliest_discs(changes: np.ndarray, usual: UsualChanges, mesh: Mesh) -> np.ndarray:
     """Images (n, E) of one solid disc, at the point whose own change is most like each of the `changes` (n, M)."""
     if not len(changes):
         return np.empty((0, len(mesh.triangles)))
-    points = disc_points(_SPACING, _REACH)
-    own_changes = unit_rows((disc_sensitivity(protocol, points) / usual_changes(protocol).units[:, None]).T)
+    points = usual.body.points
+    own_changes = unit_rows(usual.sensitivity.T)
     matches = changes @ own_changes.T
     best = np.abs(matches).argmax(axis=1)
     signs = np.sign(np.take_along_axis(matches, best[:, None], axis=1))

@@ -34,12 +34,13 @@ class EllipseSearch:
     simulator: ForwardModel
     mesh: Mesh
     scale: float  # From a frame to the relative change.
+    is_disc: bool = True
 
     def predict(self, frames: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
         images = np.array(predict(self.start, frames, missing), np.float32)
         alive = np.ones(frames.shape, bool) if missing is None else ~np.asarray(missing, bool)
         for rows in progress(row_blocks(len(frames), _FRAMES_AT_A_TIME), "Fitting shapes"):
-            measured = WeightedFrames(self.simulator.protocol, frames[rows] * self.scale, alive[rows])
+            measured = WeightedFrames(self._response.usual, frames[rows] * self.scale, alive[rows])
             self._improve(images[rows], measured)
         return images
 
@@ -51,7 +52,7 @@ class EllipseSearch:
         worth_trying = np.flatnonzero(bars > CHANCE)
         # An image that explains little may be no start at all, as when an object covers an electrode.
         lost = np.flatnonzero(before > most)
-        discs = likeliest_discs(measured.changes[lost], self.simulator.protocol, self.mesh)
+        discs = likeliest_discs(measured.changes[lost], self._response.usual, self.mesh)
         owners, scenes = starting_scenes(np.vstack([images[worth_trying], discs]), self.mesh)
         if not owners.size:
             return
@@ -60,7 +61,9 @@ class EllipseSearch:
         def residuals(phantoms: np.ndarray, problems: np.ndarray) -> np.ndarray:
             return measured.residuals(self._response.to_phantoms(phantoms)[0], owners[problems])
 
-        phantoms, squares = fit_ellipses(scenes, residuals, measured.noise[owners])
+        phantoms, squares = fit_ellipses(
+            scenes, residuals, measured.noise[owners], np.abs(self.mesh.nodes).max(axis=0)
+        )
         left = unexplained(squares, measured.noise[owners])
         sizes = _PER_PARAMETER * scenes.free.sum(axis=(1, 2)) + _PER_OBJECT * scenes.free[..., X].sum(axis=1)
         scores = INDEPENDENT * np.log(left) + sizes
@@ -71,4 +74,4 @@ class EllipseSearch:
 
     @cached_property
     def _response(self) -> Response:
-        return Response(self.simulator, self.mesh)
+        return Response(self.simulator, self.mesh, self.is_disc)

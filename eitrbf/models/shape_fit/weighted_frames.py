@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.instruments.usual_changes import UsualChanges
 from eitrbf.models.shape_fit.ellipses import unexplained
-from eitrbf.physics.protocol import Protocol
 
 _MODEL_ERROR = 0.03  # Of each value, and of the frame's RMS.
 # An image's change may be scaled within these, since images understate metal.
@@ -14,8 +13,7 @@ _AMPLITUDES = (0.8, 1.25)
 class WeightedFrames:
     """`changes` and `alive` are (n, M)."""
 
-    def __init__(self, protocol: Protocol, changes: np.ndarray, alive: np.ndarray) -> None:
-        usual = usual_changes(protocol)
+    def __init__(self, usual: UsualChanges, changes: np.ndarray, alive: np.ndarray) -> None:
         self.changes = changes
         noise = np.nan_to_num(usual.reciprocity.fit(changes, alive).deviation())[:, None]
         mean_square = np.mean(changes**2, axis=1, keepdims=True)

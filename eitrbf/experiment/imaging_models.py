@@ -1,4 +1,4 @@
-"""The model that images a real tank: fitted on simulated ones and cached, or carried over from a run."""
+"""The model that images measured frames: fitted on simulations and cached, or carried over from a run."""
 
 import io
 import sys
@@ -10,23 +10,27 @@ from typing import Any
 import numpy as np
 
 from eitrbf.cache import Cache
-from eitrbf.datasets.tank import Tank
+from eitrbf.datasets.realistic import Simulations
 from eitrbf.errors import InputError
-from eitrbf.experiment.job import idle_keys, plan_job, targets_of
+from eitrbf.experiment.job import idle_keys, plan_job
 from eitrbf.experiment.settings import Settings
 from eitrbf.instruments.tank import carried_over, tank_instrument
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS, conductivity, contrast
+from eitrbf.physics.sensor import USUAL_SENSOR, Sensor
 from eitrbf.readers.frames import Frames
 from eitrbf.saved.model import SavedModel, load
-from eitrbf.sources import source_fingerprint
+from eitrbf.sources import source_fingerprint, targets_of
+
+_ADVICE = "Use --method in place of --model to fit one for this body"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method that is yet to be fitted on simulated tanks."""
+    """A method that is yet to be fitted on simulations."""
 
     settings: Settings
+    sensor: Sensor
     words: Sequence[str]  # Those of its settings that the user gave.
     build: Callable[[dict[str, Any]], Any]  # From `_target_` and its arguments to a model.
     trust_code: bool = False
@@ -37,12 +41,12 @@ class Recipe:
         return " ".join([self.settings.model_name, *self.words])
 
 
-def fitted_model(recipe: Recipe, tank: Tank, noise: float) -> SavedModel:
+def fitted_model(recipe: Recipe, source: Simulations, noise: float) -> SavedModel:
     """From the cache, or fitted now and kept there. A method that reads the noise serves every level."""
-    settings = recipe.settings.model_copy(update={"data": tank.data, "test_noise": (noise,)})
+    settings = recipe.settings.model_copy(update={"data": source.data, "test_noise": (noise,)})
     cache = Cache(Path(settings.runs_dir).expanduser() / "cache")
     shaping = settings.model_dump(include={"model", "seed", "noise", "normalize", *NetworkKeys.model_fields})
-    key = [tank.key, tank.data.train, shaping, source_fingerprint(targets_of(settings.model))]
+    key = [source.key, source.data.train, shaping, source_fingerprint(targets_of(settings.model))]
     for level in (None, noise):
         if arrays := cache.read("fit", [key, level]):
             try:
@@ -52,11 +56,11 @@ def fitted_model(recipe: Recipe, tank: Tank, noise: float) -> SavedModel:
 
     from eitrbf.experiment.evaluate import fit  # With scikit-learn, which takes a second to import.
 
-    job = plan_job(settings)
+    job = plan_job(settings, source.plan())
     if idle := idle_keys([word.partition("=")[0] for word in recipe.words], [job]):
         raise InputError(f"{', '.join(idle)} has no effect on {settings.model_name}")
-    print(f"Fitting {recipe.name} to simulated tanks like this one.", file=sys.stderr)
-    model, _ = fit(recipe.build(job.model), tank.dataset(settings, cache))
+    print(f"Fitting {recipe.name} to simulated {source.data.kind}s like this one.", file=sys.stderr)
+    model, _ = fit(recipe.build(job.model), source.dataset(settings, cache))
     level = None if job.method and job.method.reads_noise else noise
     try:
         model.save(file := io.BytesIO())
@@ -66,38 +70,47 @@ def fitted_model(recipe: Recipe, tank: Tank, noise: float) -> SavedModel:
     return model
 
 
-def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float | None) -> Frames:
-    """The frames in the model's protocol. A model of another geometry or protocol is refused."""
-    setup = model.setup
-    advice = "Use --method in place of --model to fit one for this tank"
-    if not setup or model.protocol is None:
+def model_sensor(model: SavedModel) -> Sensor:
+    """A model that can image no frames from elsewhere is refused."""
+    if not model.setup or model.protocol is None:
         raise InputError(
-            f"the model was fitted on data=file or data=ktc2023, and takes only their frames. {advice}"
+            f"the model was fitted on data=file or data=ktc2023, and takes only their frames. {_ADVICE}"
         )
-    if setup["outline"] != "disc":
-        raise InputError(f"the model is for a {setup['outline']}, not for a circular tank. {advice}")
+    if model.sensor is None and model.setup["outline"] != "disc":
+        raise InputError(f"the model is for pyEIT's mesh of a thorax, not for a circular tank. {_ADVICE}")
+    return model.sensor or USUAL_SENSOR
+
+
+def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float | None) -> Frames:
+    """The frames in the model's protocol. A model of another protocol or width is refused."""
+    assert model.protocol is not None
+    setup = model.setup
     matched = frames.within(model.protocol)
     if matched is None:
+        pattern = f"drive skip {setup['drive_skip']} and sense skip {setup['sense_skip']}"
+        if setup.get("protocol"):
+            pattern = "a protocol of its own"
         raise InputError(
-            f"the model is for {setup['electrodes']} electrodes with drive skip {setup['drive_skip']} and "
-            f"sense skip {setup['sense_skip']}, but {frames.source} has another protocol. {advice}"
+            f"the model is for {setup['electrodes']} electrodes with {pattern}, but {frames.source} has another protocol. {_ADVICE}"
         )
     if electrode_width is not None and not abs(electrode_width / setup["electrode_width"] - 1) < 0.05:
         raise InputError(
-            f"the model is for electrodes {setup['electrode_width']:g}° wide, not {electrode_width:g}°. {advice}"
+            f"the model is for electrodes {setup['electrode_width']:g}° wide, not {electrode_width:g}°. {_ADVICE}"
         )
     return matched
 
 
-def tank_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What the model sees when its own empty tank changes as the real one did.
+def model_images(
+    model: SavedModel, changes: np.ndarray, missing: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the model sees when its own empty body changes as the real one did.
 
-    That is the conductivities relative to the water, and their contrasts before any limit. Both are (n, E).
+    That is the conductivities relative to the reference, and their contrasts before any limit. Both are (n, E).
     """
     voltages = carried_over(changes, model.reference)
-    if model.quantity == "contrast":
-        frames = tank_instrument(model.reference, model.normalize).scaling(voltages)
-        contrasts = model.predict(frames, missing)
+    if model.quantity != "conductivity":
+        images = model.predict(tank_instrument(model.reference, model.normalize).scaling(voltages), missing)
+        contrasts = -images if model.quantity == "ventilation" else images
         return conductivity(contrasts), contrasts
     # A model of absolute frames has never met an empty tank, so what it sees there is taken off.
     images = model.predict(np.vstack([model.reference, voltages]))

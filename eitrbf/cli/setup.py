@@ -1,0 +1,37 @@
+"""`eitrbf setup`"""
+
+import argparse
+from pathlib import Path
+
+from eitrbf.errors import InputError
+from eitrbf.files import check_folder, replacing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="key=value",
+        help="as for `run`, such as data.outline=outline.csv (data=tank)",
+    )
+    parser.add_argument("--out", type=Path, default=Path("setup.png"), metavar="FILE", help="(setup.png)")
+    parser.add_argument("-cd", "--config-dir", type=Path, help="a folder with your own data/")
+
+
+def main(args: argparse.Namespace) -> int:
+    from eitrbf.cli.choice import one_run
+    from eitrbf.datasets.settings import SensorKeys
+    from eitrbf.datasets.setups import drawn_setup
+    from eitrbf.report.setup import save_setup, setup_text
+
+    if args.out.suffix.lower() != ".png":
+        raise InputError(f"{args.out} must end in .png")
+    check_folder(args.out.parent, "--out")
+    data = one_run(["data=tank", *args.overrides], args.config_dir).data
+    if not isinstance(data, SensorKeys):
+        raise InputError(f"data={data.label} has no set-up that settings can change")
+    body, protocol = drawn_setup(data)
+    with replacing(args.out) as file:
+        save_setup(body, protocol, file)
+    print(f"{setup_text(body, protocol)}\nWrote {args.out}")
+    return 0

@@ -1,0 +1,68 @@
+"""Phantoms that a user's function draws, as the conductivity at any points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eitrbf.arrays import positive_array
+from eitrbf.errors import InputError
+from eitrbf.physics.mesh import Mesh
+
+_SAMPLES = (
+    np.full((3, 3), 1 / 6) + np.eye(3) / 2
+)  # Gauss's three points of a triangle, as weights on its corners.
+Mapping = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class OwnPhantoms:
+    name: str
+    draw: Callable[
+        [np.ndarray, np.random.Generator], Any
+    ]  # Points (P, 2) -> one phantom's conductivities (P,).
+    in_units: Mapping  # From radii to the unit that it draws in.
+
+    def paint(
+        self, count: int, rng: np.random.Generator, *meshes: tuple[Mesh, Mapping]
+    ) -> Sequence[np.ndarray]:
+        """The same phantoms on each mesh, (count, E): each triangle's mean of that function of the conductivity."""
+        samples = [(_SAMPLES @ mesh.corners).swapaxes(0, 1).reshape(-1, 2) for mesh, _ in meshes]
+        points = self.in_units(np.vstack(samples))
+        ends = np.cumsum([len(each) for each in samples])
+        images = [np.empty((count, len(mesh.triangles))) for mesh, _ in meshes]
+        for row, own_rng in enumerate(rng.spawn(count)):
+            parts = np.split(self._drawn(points, own_rng), ends)
+            for image, part, (_, quantity) in zip(images, parts, meshes, strict=False):
+                image[row] = quantity(part).reshape(len(_SAMPLES), -1).mean(axis=0)
+        return images
+
+    def check(self, mesh: Mesh) -> None:
+        first, again = (self.paint(20, np.random.default_rng(0), (mesh, np.asarray))[0] for _ in range(2))
+        if not np.array_equal(first, again):
+            raise InputError(
+                f"{self.name} must draw only from its rng, so that every method meets the same phantoms"
+            )
+        if not np.ptp(first, axis=0).any():
+            raise InputError(
+                f"{self.name} drew the same phantom 20 times. Its points span {self._span(mesh)}: do its objects lie there?"
+            )
+
+    def _span(self, mesh: Mesh) -> str:
+        nodes = self.in_units(mesh.nodes)
+        return "x from {:.3g} to {:.3g} and y from {:.3g} to {:.3g}".format(
+            *np.sort(nodes, axis=0)[[0, -1]].T.flat
+        )
+
+    def _drawn(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        try:
+            drawn = self.draw(points.copy(), rng)
+        except Exception as error:  # The user's own code runs here.
+            raise InputError(f"{self.name}(points, rng) failed: {type(error).__name__}: {error}") from error
+        values = positive_array(drawn, f"the conductivity from {self.name}")
+        if values.shape != (len(points),):
+            raise InputError(
+                f"{self.name} must return a conductivity for each point, ({len(points)},), not {values.shape}"
+            )
+        return values

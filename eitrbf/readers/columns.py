@@ -1,0 +1,128 @@
+"""Small tables whose columns are known by their headings."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from eitrbf.errors import InputError
+from eitrbf.readers.cells import parse_cell
+from eitrbf.readers.containers import sheet_rows
+from eitrbf.readers.limits import check_size
+from eitrbf.readers.text import DELIMITERS, check_decimal_marks, open_text, split
+
+_MOST_BYTES = 20 * 2**20
+_MOST_TITLES = 100  # Lines above the header.
+_LARGEST = 1e100
+_COMMENT_MARK = re.compile(r"^\s*[#%]+\s*")
+_UNIT = re.compile(r"(?:\s*[(\[]|[\s_/]+(?:in\s)?)([µμmcdk]?m|in|inch|px|deg|°)[)\]]?$")
+Rows = dict[int, list[str]]  # The cells of each line that has any, by its number.
+
+
+def read_columns(
+    path: Path, spellings: Mapping[str, Sequence[str]], needed: int
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The columns by name, and the line number of each row.
+
+    `spellings` has the headings of each name, in lower case. The first `needed` names must be there. A table with no
+    header has its columns in that order. Titles, empty rows and further columns are passed over.
+    """
+    names = list(spellings)
+    places, body = _table(_readings(path), spellings, needed)
+    check_decimal_marks([text for cells in body.values() for text in cells if _is_number(text)])
+    while body and not any(map(_is_number, body[max(body)])):  # A footer.
+        del body[max(body)]
+    if not body:
+        raise InputError("it has no rows of numbers")
+    filled = {
+        name: place
+        for name, place in places.items()
+        if name in names[:needed] or any(_cell(cells, place) != "" for cells in body.values())
+    }
+    columns = {name: [_number(body, line, place, name) for line in body] for name, place in filled.items()}
+    return {name: np.array(values) for name, values in columns.items()}, np.array(list(body))
+
+
+def _readings(path: Path) -> list[Rows]:
+    """One for each delimiter. In a line such as 160,0 only the header tells a delimiter from a decimal mark."""
+    check_size(path.stat().st_size, _MOST_BYTES, "bytes")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return [_filled(sheet_rows(path, None, "a file of its own"))]
+    with open_text(path) as file:
+        text = file.read()
+    if "\0" in text:
+        raise InputError("it is not text. Save it as CSV or XLSX, with that ending")
+    lines = [_COMMENT_MARK.sub("#", line) for line in text.split("\n")]
+    return [_filled(split(line, mark) for line in lines) for mark in DELIMITERS if mark in text] or [{}]
+
+
+def _filled(rows: Iterable[Sequence[object]]) -> Rows:
+    filled = {}
+    for line, row in enumerate(rows, 1):
+        cells = ["" if value is None else str(value).strip() for value in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            filled[line] = cells
+    return filled
+
+
+def _table(readings: list[Rows], spellings: Mapping[str, Sequence[str]], needed: int) -> tuple[dict[str, int], Rows]:
+    """The place of each column that is there, and the rows under the header."""
+    names = list(spellings)
+    for rows in readings:
+        for line, cells in islice(rows.items(), _MOST_TITLES):
+            places = _headed(cells, spellings, line)
+            if all(name in places for name in names[:needed]):
+                return places, _body({at: row for at, row in rows.items() if row != cells}, line + 1, len(cells))
+    for rows in readings:
+        numbers = (line for line, cells in rows.items() if len(cells) >= needed and all(map(_is_number, cells)))
+        first = next(numbers, 0)
+        width = len(rows.get(first, []))
+        # Under other headings, the columns may be in any order.
+        is_headed = any(len(cells) == width for line, cells in rows.items() if line < first)
+        if first and width <= len(names) and not is_headed:
+            return dict(zip(names, range(width), strict=False)), _body(rows, first, width)
+    raise InputError(f"it needs a header that names the columns {', '.join(names[:needed])}, and numbers under it")
+
+
+def _headed(cells: list[str], spellings: Mapping[str, Sequence[str]], line: int) -> dict[str, int]:
+    places: dict[str, int] = {}
+    units: set[str] = set()
+    for place, cell in enumerate(cells):
+        text = cell.lower().lstrip("#")
+        for name, known in spellings.items():
+            if _UNIT.sub("", text) in known:
+                if name in places:
+                    raise InputError(f"line {line} has two columns for {name}")
+                places[name] = place
+                units.update(_UNIT.findall(text))
+    if len(units) > 1:
+        raise InputError(f"its columns are in {' and '.join(sorted(units))}. Give all lengths in one unit")
+    return places
+
+
+def _body(rows: Rows, first: int, width: int) -> Rows:
+    body = {line: cells for line, cells in rows.items() if line >= first and not cells[0].startswith("#")}
+    for line, cells in body.items():
+        if any(map(_is_number, cells[width:])):
+            raise InputError(f"line {line} has more than {width} cells. Is a comma the decimal mark?")
+    return body
+
+
+def _is_number(text: str) -> bool:
+    return isinstance(parse_cell(text), float)
+
+
+def _cell(cells: list[str], place: int) -> str:
+    return cells[place] if place < len(cells) else ""
+
+
+def _number(body: Rows, line: int, place: int, name: str) -> float:
+    text = _cell(body[line], place)
+    number = parse_cell(text)
+    if not isinstance(number, float) or not abs(number) < _LARGEST:
+        raise InputError(f"line {line} has {text[:40]!r} for {name}, where a number is needed")
+    return number

@@ -1,0 +1,70 @@
+"""The panel beside a chest's image: the global curve, the rate and the shares."""
+
+import numpy as np
+from PIL import Image
+
+from eitrbf.experiment.breathing import Breathing
+from eitrbf.experiment.reconstruction import Reconstruction
+from eitrbf.report.sketch import GREY, Sketch, on_white
+
+PANEL_WIDTH = 680
+_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 650, 70, 340  # Of the curve.
+_BARS = (520, 590)  # The heights at which the shares stand.
+_BLUE = (40, 115, 180)
+_PALE = (150, 198, 222)
+_RED = (200, 60, 55)
+_MOST_MARKED = 100  # Breaths. More dots would hide the curve.
+_TICKS = 5
+
+
+def breathing_panel(result: Reconstruction, breathing: Breathing, height: int) -> Image.Image:
+    sketch = Sketch(PANEL_WIDTH, height)
+    middle = (_LEFT + _RIGHT) / 2
+    if len(breathing.curve) > 1:
+        sketch.text((middle, 22), "Global curve: the mean fall of conductivity, in %", 17)
+        _draw_curve(sketch, result, breathing)
+        sketch.text((middle, _BOTTOM + 75), breathing.rate_text, 17)
+    if breathing.quality:
+        sketch.text((middle, _BARS[0] - 45), "Shares of ventilation", 17)
+        for y, (one, other) in zip(_BARS, [("right", "left"), ("front", "back")], strict=True):
+            divide = _LEFT + (_RIGHT - _LEFT) * np.nan_to_num(breathing.shares[one], nan=0.5)
+            sketch.line([(_LEFT, y), (divide, y)], _BLUE, 20)
+            sketch.line([(divide, y), (_RIGHT, y)], _PALE, 20)
+            sketch.text((_LEFT, y + 14), f"{one} {breathing.shares[one]:.0%}", anchor="la")
+            sketch.text((_RIGHT, y + 14), f"{other} {breathing.shares[other]:.0%}", anchor="ra")
+    return on_white(sketch.picture())
+
+
+def _draw_curve(sketch: Sketch, result: Reconstruction, breathing: Breathing) -> None:
+    times = result.times if result.rate else result.first + np.arange(len(breathing.curve))
+    percents = 100 * breathing.curve
+    x_limits = times[0], times[-1]
+    y_limits = min(np.nanmin(percents), 0), max(np.nanmax(percents), 0.1)
+    points = np.column_stack(
+        [np.interp(times, x_limits, (_LEFT, _RIGHT)), np.interp(percents, y_limits, (_BOTTOM, _TOP))]
+    )
+    for piece in np.split(points, np.flatnonzero(np.isnan(percents))):
+        sketch.line(piece[np.isfinite(piece[:, 1])], _BLUE, 1.5)
+    if len(breathing.breaths.ends) <= _MOST_MARKED:
+        for place in points[np.concatenate(breathing.breaths)]:
+            sketch.dot(place, 2.5, _RED)
+
+    left, bottom = _LEFT - 8, _BOTTOM + 8
+    sketch.line([(left, _TOP), (left, bottom), (_RIGHT, bottom)], GREY)
+    for value in _ticks(*x_limits):
+        x = np.interp(value, x_limits, (_LEFT, _RIGHT))
+        sketch.line([(x, bottom), (x, bottom + 4)], GREY)
+        sketch.text((x, bottom + 6), f"{value:g}", 13, "ma")
+    for value in _ticks(*y_limits):
+        y = np.interp(value, y_limits, (_BOTTOM, _TOP))
+        sketch.line([(left - 4, y), (left, y)], GREY)
+        sketch.text((left - 7, y), f"{value:g}", 13, "rm")
+    sketch.text(((_LEFT + _RIGHT) / 2, bottom + 34), "seconds" if result.rate else "frame", 13)
+
+
+def _ticks(low: float, high: float) -> np.ndarray:
+    """Round numbers between the two."""
+    rough = (high - low) / _TICKS
+    steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+    step = steps[np.abs(np.log(steps / rough)).argmin()]
+    return step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0

@@ -1,0 +1,109 @@
+"""Plain drawing with Pillow. `reconstruct` uses this, since Matplotlib takes longer to start than a frame to image."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from eitrbf.physics.sensor import Body
+
+INK = (40, 40, 40)
+GREY = (130, 130, 130)
+Colour = tuple[int, int, int]
+_FINER = 2  # Lines are drawn so many times as large and then shrunk, which smooths them.
+_LABEL_GAP = 17  # Pixels from an electrode to its number.
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+
+
+class Sketch:
+    """Places are in pixels from the top left."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self._image = Image.new("RGBA", (_FINER * width, _FINER * height), (255, 255, 255, 0))
+        self._draw = ImageDraw.Draw(self._image)
+
+    def line(self, points: ArrayLike, colour: Colour = INK, width: float = 1) -> None:
+        self._draw.line((_FINER * np.asarray(points)).ravel().tolist(), colour, round(_FINER * width))
+
+    def dot(self, place: ArrayLike, radius: float, colour: Colour = INK) -> None:
+        self._draw.circle((_FINER * np.asarray(place)).tolist(), _FINER * radius, colour)
+
+    def text(
+        self, place: ArrayLike, text: str, size: int = 15, anchor: str = "mm", colour: Colour = INK
+    ) -> None:
+        """`anchor` is Pillow's: l, m or r, and then a (top), m or d (bottom)."""
+        x, y = _FINER * np.asarray(place)
+        self._draw.text((x, y), text, colour, _font(_FINER * size), anchor, align="center")
+
+    def picture(self) -> Image.Image:
+        """Clear where nothing is drawn."""
+        return self._image.reduce(_FINER)
+
+
+def write_on(picture: Image.Image, place: tuple[float, float], text: str, size: int) -> None:
+    ImageDraw.Draw(picture).text(place, text, INK, _font(size), "mm")
+
+
+def on_white(picture: Image.Image) -> Image.Image:
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+@dataclass(frozen=True)
+class View:
+    """The body's bounding square as a square of pixels."""
+
+    body: Body
+    corner: tuple[int, int]
+    side: int
+
+    @property
+    def reach(self) -> np.ndarray:
+        """(2,): half of the body's width and height, in radii."""
+        return self.body.wall.reach if self.body.wall else np.ones(2)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """From radii to pixels."""
+        return np.add(self.corner, self.side / 2 * (1 + points * [1, -1] / self.reach.max()))
+
+    def draw_body(self, sketch: Sketch, colour: Colour = INK, size: int = 13) -> None:
+        """Its wall, and its electrodes with their numbers."""
+        body = self.body
+        for loop in body.wall.loops if body.wall else [body.points_at(np.arange(0, 360, 2))]:
+            sketch.line(self(np.vstack([loop, loop[:2]])), GREY, 1.5)
+        for number, (start, end) in enumerate(body.spans, 1):
+            points = self(body.points_at(np.linspace(start, end, 9)))
+            sketch.line(points, colour, 6)
+            along = (points[-1] - points[0]) / np.linalg.norm(points[-1] - points[0])
+            sketch.text(points[4] + _LABEL_GAP * along[::-1] * [1, -1], str(number), size, colour=colour)
+
+    def draw_extent(self, sketch: Sketch) -> None:
+        """The least and greatest x and y, in the user's unit."""
+        corners = np.array([-self.reach, self.reach])
+        (left, bottom), (right, top) = self(corners)
+        low, high = self.body.in_units(corners).round(12)
+        gap = 2 * _LABEL_GAP
+        sketch.line(
+            [
+                (left, bottom + gap + 4),
+                (left, bottom + gap),
+                (right, bottom + gap),
+                (right, bottom + gap + 4),
+            ],
+            GREY,
+        )
+        sketch.line(
+            [(left - gap - 4, bottom), (left - gap, bottom), (left - gap, top), (left - gap - 4, top)], GREY
+        )
+        for x, y, (value_x, value_y) in [(left, bottom, low), (right, top, high)]:
+            sketch.text((x, bottom + gap + 6), f"{value_x:.4g}", 12, "ma", GREY)
+            sketch.text((left - gap - 7, y), f"{value_y:.4g}", 12, "rm", GREY)
