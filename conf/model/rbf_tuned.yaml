@@ -6,9 +6,9 @@ width_scale: 0.5     # the width, as a share of the median distance between inpu
 whitening: 0.6       # 0 keeps the principal components' sizes, 1 makes them equal
 read_noise: true     # read each frame's noise level from its reciprocal pairs
 copies: 2            # noisy copies of each phantom, and as many of its mirror image
-symmetry: true       # cut a disc into sectors, and share the read-outs between them
+symmetry: true       # cut a disc into sectors, or another body into tiles, and share the read-outs between them
 first_stage: rbf     # rbf | linear: what estimates each sector's code from the whole frame
 second_stage: true   # sharpen each sector with a second network of 3k centres
-overlap: false       # let neighbouring sectors share their triangles, which hides the seams
+overlap: null        # let neighbouring pieces share their triangles, which hides the seams; null is for tiles only
 clip: true           # to the range of the training images
 random_state: ${seed}

@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from eitrbf.arrays import evenly
+from eitrbf.datasets.realistic import whole_frames
+from eitrbf.experiment.imaging_models import model_images
 from eitrbf.metrics.breaths import Breaths, find_breaths
 from eitrbf.metrics.verdict import Quality
 from eitrbf.readers.change import Change, compare, mean_frame
 from eitrbf.readers.frames import Frames
+from eitrbf.saved.model import SavedModel
 
 _TRAINED_SIZES = (0.025, 0.07)  # The RMS change of most simulated breaths.
+_NOISE_SAMPLES = 32
 _LEAST_BREATH = 0.001  # As the mean relative change. Less is no breathing, however quiet the instrument is.
 # A reference is a chest's if it is this uneven, and is steep or has so many breaths.
 _UNEVEN = 0.06
@@ -69,13 +74,27 @@ def mean_breath(frames: Frames, breaths: Breaths) -> Change:
     return compare(mean_of(frames, breaths.ends), mean_of(frames, breaths.starts))
 
 
-def breath_scales(changes: np.ndarray, breath: np.ndarray) -> np.ndarray:
-    """(n, 1): each of the `changes` (n, M) is this times a breath in of a usual depth, as a method has learnt them.
+def breath_contrasts(model: SavedModel, change: Change, mean: np.ndarray | None) -> np.ndarray:
+    """(n, E), for changes of any size and sign, although a method has learnt only whole breaths in.
 
-    That is exact where changes are linear in their images. `breath` (M,) tells which way is in.
+    Each is imaged on top of the recording's `mean` breath (M,), whose own image is then taken off. That image is made
+    with the noise of some of the frames, since a method draws less where it reads more noise.
     """
+    changes = whole_frames(change)
+    if mean is None:
+        return _scaled_contrasts(model, changes, ~change.alive)
+    (usable,) = np.nonzero(change.usable)
+    sample = changes[usable[evenly(len(usable), _NOISE_SAMPLES)]] if usable.size else changes[:1]
+    noise = change.usual.reciprocity.fit(sample, np.ones(sample.shape, bool)).residual
+    alone = _scaled_contrasts(model, mean + noise, np.zeros(sample.shape, bool)).mean(axis=0)
+    return _scaled_contrasts(model, mean + changes, ~change.alive) - alone
+
+
+def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Each change is imaged as a breath in of a usual depth, and scaled back."""
     sizes = np.sqrt(np.mean(changes**2, axis=1, keepdims=True)).clip(1e-12)
-    return np.copysign(sizes / sizes.clip(*_TRAINED_SIZES), changes @ breath[:, None])
+    scales = np.copysign(sizes / sizes.clip(*_TRAINED_SIZES), changes @ np.sign(model.reference)[:, None])
+    return scales * model_images(model, changes / scales, missing)[1]
 
 
 def looks_like_a_chest(change: Change) -> bool:

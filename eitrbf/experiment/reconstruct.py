@@ -12,7 +12,7 @@ from eitrbf.datasets.tank import Tank
 from eitrbf.errors import InputError
 from eitrbf.experiment.breathing import (
     Breathing,
-    breath_scales,
+    breath_contrasts,
     breaths_in,
     looks_like_a_chest,
     mean_breath,
@@ -171,18 +171,16 @@ def _about(method: str, source: Simulations, is_clockwise: bool) -> list[str]:
 def _images(
     model: SavedModel, change: Change, response: Response, breath: np.ndarray | None = None
 ) -> tuple[np.ndarray, Figures]:
-    """For a chest, `breath` (M,) is the change of a breath in."""
+    """For a chest, `breath` (M,) is the change of its mean breath, if it has one."""
     images = np.empty((len(change), len(model.mesh.triangles)), np.float32)
     blocks = []
     for rows in progress(row_blocks(len(images), FRAMES_AT_A_TIME), "Imaging"):
         part = change[rows]
-        changes = whole_frames(part)
-        if breath is None:
-            images[rows], contrasts = model_images(model, changes, ~part.alive)
-        else:
-            scales = breath_scales(changes, breath)
-            contrasts = scales * model_images(model, changes / scales, ~part.alive)[1]
+        if model.quantity == "ventilation":
+            contrasts = breath_contrasts(model, part, breath)
             images[rows] = (1 + contrasts).clip(CONDUCTIVITY_LIMITS[0])
+        else:
+            images[rows], contrasts = model_images(model, whole_frames(part), ~part.alive)
         blocks.append(Figures.of(part, contrasts, response))
     images[~change.usable] = np.nan
     return images, Figures(*map(np.concatenate, zip(*blocks, strict=True)))
@@ -191,13 +189,13 @@ def _images(
 def _chest_images(
     model: SavedModel, frames: Frames, change: Change, breaths: Breaths, response: Response
 ) -> tuple[np.ndarray, Figures, Breathing]:
-    breath = np.sign(change.usual.expected)
+    breath = None
     tidal = np.full(len(model.mesh.triangles), np.nan)
     quality = None
     if breaths.ends.size or len(change) == 1:
         mean = mean_breath(frames, breaths) if breaths.ends.size else change
-        (image,), figures = _images(model, mean, response, breath)
-        breath = mean.values[0] * np.sign(mean.values[0] @ breath)
+        (image,), figures = _images(model, mean, response)
+        breath = mean.values[0] if breaths.ends.size else None
         tidal = image - 1 if image.mean() > 1 else 1 - image  # The two frames may come in either order.
         quality = Quality(mean, figures, is_chest=True)
     images, figures = _images(model, change, response, breath)

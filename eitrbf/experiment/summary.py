@@ -1,5 +1,7 @@
 """What a reconstruction found, in lines of text."""
 
+from collections import Counter
+
 import numpy as np
 
 from eitrbf.experiment.breathing import Breathing
@@ -27,7 +29,10 @@ def frame_lines(quality: Quality, first: int) -> list[str]:
         lines.append(
             "The reference's channels differ widely from the empty body's. Each is divided by its own value there"
         )
-    if len(change) > 1:
+    if len(change) > 1 and quality.is_chest:  # Its words come and go with each breath.
+        counts = Counter(quality.words.tolist()).most_common()
+        lines.append(f"Frames by quality: {', '.join(f'{count} {word}' for word, count in counts)}")
+    elif len(change) > 1:
         for word in dict.fromkeys([*ACCEPTED, *np.unique(quality.words)]):
             (frames,) = np.nonzero(quality.words == word)
             if frames.size:

@@ -31,8 +31,8 @@ _FAIR_GAINS = (0.12, 0.65)  # As logarithms. Less is drift, and more is another 
 _FAIR_OBJECTS = 3
 _FAIR_ELONGATION = 1.35
 # One in ten, and one in a hundred, of the simulated chests' images leave more.
-_FAIR_CHEST_MISFIT = 0.4
-_POOR_CHEST_MISFIT = 0.7
+_FAIR_CHEST_MISFIT = 0.66
+_POOR_CHEST_MISFIT = 0.95
 _FLAT = -0.6  # A steepness against the standard chest.
 _UNEXPLAINED = "The image leaves part of the change unexplained."
 

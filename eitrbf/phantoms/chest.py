@@ -47,10 +47,13 @@ _LOST_SHARES = {
     "patch": 0.12,
 }
 _PATCH = ((-0.2, 0.2), (-0.5, 0.5), (0.2, 0.45))  # Its x and y from the middle of a lung, and its radius.
-_BORDER = 0.08  # The standard deviation of where a lost front or back ends.
+# Where a lost front or back ends: standard deviations of that line's height, of its slope, and of the slope that is
+# the same in both lungs; and a range for the width over which the air runs out.
+_BORDER = (0.12, 0.15, 0.35)
+_BORDER_WIDTH = (0.06, 0.5)
 # What else changes with a breath, as standard deviations against its depth: the heart, and all tissue.
-_HEARTBEAT = 0.15
-_ELSEWHERE = 0.05
+_HEARTBEAT = 0.25
+_ELSEWHERE = 0.1
 _WAVES = 12  # In a random field.
 _WAVENUMBER = 2.5
 
@@ -119,7 +122,7 @@ class Chests:
         depth = uniform(_DEPTH)
         logs = side * normal(_SIDES) + (y - divide) * normal(_GRAVITY) + _UNEVENNESS * self._field(count, rng)
         ventilation = lungs * (1 - lost) * np.minimum(depth * np.exp(logs), _DEEPEST)
-        others = depth * (normal(_HEARTBEAT) * heart + _ELSEWHERE * self._field(count, rng))
+        others = depth * (normal(_HEARTBEAT) * heart + normal(_ELSEWHERE) * self._field(count, rng))
         regions = np.where(lungs > 0.5, 1 + 2 * (x > 0) + (y < divide), 0).astype(np.int8)
         inhaled = exhaled * (1 - ventilation) * np.exp(others)
         return Breaths(exhaled, inhaled, ventilation, regions, depth[:, 0] / _DEPTH[1])
@@ -136,7 +139,9 @@ def _lost(x: np.ndarray, y: np.ndarray, middle: np.ndarray, rng: np.random.Gener
     count = len(x)
     kinds = rng.choice(list(_LOST_SHARES), count, p=list(_LOST_SHARES.values()))[:, None]
     side, end = rng.choice(np.array([-1, 1], np.float32), (2, count, 1))
-    ahead = y - rng.normal(0, _BORDER, (count, 1)).astype(np.float32)
+    shift, slant, fall = rng.normal(0, _BORDER, (count, 1, 3)).astype(np.float32).transpose(2, 0, 1)
+    sharpness = _EDGE / rng.uniform(*_BORDER_WIDTH, (count, 1)).astype(np.float32)
+    ahead = sharpness * (y - shift - slant * x - fall * (np.abs(x) - middle))
     offset, level, radius = (rng.uniform(*limits, (count, 1)).astype(np.float32) for limits in _PATCH)
     shapes = {
         "region": _step(side * x) * _step(end * ahead),

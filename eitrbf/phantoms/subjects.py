@@ -17,9 +17,10 @@ _SLIDES = (0.03, 0.015)  # c for m = 2, 3.
 _MISPLACED = 0.07  # Each electrode, against its distance from the next.
 _KNOWN = 0.25  # The share of all these that is left where the user gave the subject's outline.
 # With the deepest breath: ranges for the growth in width and depth, and the share of the deviations above.
-_WIDENING = (-0.002, 0.008)
-_DEEPENING = (0.0, 0.014)
+_WIDENING = (-0.006, 0.012)
+_DEEPENING = (-0.004, 0.018)
 _MOVEMENT = 0.05
+_RESTLESSNESS = 0.7  # The standard deviation of that share's logarithm. Some move far more than others.
 
 
 class Subjects:
@@ -42,7 +43,8 @@ class Subjects:
         stretch = np.exp(self._variety * rng.uniform(*_DEEPER, (count, 1, 1)) * [-0.5, 0.5])
         exhaled = _as_pairs(self._nodes + self._variety * own) * stretch
         growth = np.stack([rng.uniform(*limits, (count, 1)) for limits in (_WIDENING, _DEEPENING)], axis=2)
-        return exhaled, exhaled + depths[:, None, None] * (growth * exhaled + _MOVEMENT * _as_pairs(moved))
+        moved *= _MOVEMENT * rng.lognormal(0, _RESTLESSNESS, (count, 1))
+        return exhaled, exhaled + depths[:, None, None] * (growth * exhaled + _as_pairs(moved))
 
 
 def _as_pairs(points: np.ndarray) -> np.ndarray:

@@ -69,23 +69,31 @@ def _filled(rows: Iterable[Sequence[object]]) -> Rows:
     return filled
 
 
-def _table(readings: list[Rows], spellings: Mapping[str, Sequence[str]], needed: int) -> tuple[dict[str, int], Rows]:
+def _table(
+    readings: list[Rows], spellings: Mapping[str, Sequence[str]], needed: int
+) -> tuple[dict[str, int], Rows]:
     """The place of each column that is there, and the rows under the header."""
     names = list(spellings)
     for rows in readings:
         for line, cells in islice(rows.items(), _MOST_TITLES):
             places = _headed(cells, spellings, line)
             if all(name in places for name in names[:needed]):
-                return places, _body({at: row for at, row in rows.items() if row != cells}, line + 1, len(cells))
+                return places, _body(
+                    {at: row for at, row in rows.items() if row != cells}, line + 1, len(cells)
+                )
     for rows in readings:
-        numbers = (line for line, cells in rows.items() if len(cells) >= needed and all(map(_is_number, cells)))
+        numbers = (
+            line for line, cells in rows.items() if len(cells) >= needed and all(map(_is_number, cells))
+        )
         first = next(numbers, 0)
         width = len(rows.get(first, []))
         # Under other headings, the columns may be in any order.
         is_headed = any(len(cells) == width for line, cells in rows.items() if line < first)
         if first and width <= len(names) and not is_headed:
             return dict(zip(names, range(width), strict=False)), _body(rows, first, width)
-    raise InputError(f"it needs a header that names the columns {', '.join(names[:needed])}, and numbers under it")
+    raise InputError(
+        f"it needs a header that names the columns {', '.join(names[:needed])}, and numbers under it"
+    )
 
 
 def _headed(cells: list[str], spellings: Mapping[str, Sequence[str]], line: int) -> dict[str, int]:

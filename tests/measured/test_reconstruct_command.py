@@ -86,7 +86,7 @@ def test_a_failure_while_writing_keeps_the_old_results(monkeypatch):
 
     assert main(BASIC) == 0
     before = {path.name: path.read_bytes() for path in Path("images").iterdir()}
-    monkeypatch.setattr("eitrbf.report.tank.save_animation", full_disk)
+    monkeypatch.setattr("eitrbf.report.reconstruction.save_animation", full_disk)
     assert main(["reconstruct", "both.csv", *BASIC[2:]]) != 0
     assert {path.name: path.read_bytes() for path in Path("images").iterdir()} == before
 

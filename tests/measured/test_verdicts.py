@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from eitrbf.physics.ideal_disc import disc_sensitivity
 
 from benchmarks import verdicts
 from eitrbf import (
@@ -21,6 +20,7 @@ from eitrbf import (
 )
 from eitrbf.experiment import reconstruct as imaging
 from eitrbf.instruments.usual_changes import usual_changes
+from eitrbf.physics.empty_body import disc_at
 from eitrbf.physics.regions import find_regions
 
 PROTOCOL = skip_protocol()
@@ -151,7 +151,7 @@ def test_a_long_series_gets_shapes_where_the_network_fails(lab, image, monkeypat
 def test_the_ideal_sensitivity_is_the_solvers():
     bump = np.exp(-np.sum((BODY.centroids - (0.3, 0.2)) ** 2, axis=1) / 0.05)
     solved = ForwardModel(BODY, RING, PROTOCOL).jacobian(np.ones(len(bump))) @ bump
-    ideal = disc_sensitivity(PROTOCOL, BODY.centroids @ [1, 1j]) @ (BODY.areas * bump)
+    ideal = disc_at(BODY.centroids @ [1, 1j], 16).sensitivity(PROTOCOL) @ (BODY.areas * bump)
     assert np.linalg.norm(ideal - solved) < 0.04 * np.linalg.norm(solved)
 
 

@@ -1,8 +1,10 @@
 """The fitted two-stage network."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from eitrbf.models.network.layer import Network
 from eitrbf.models.tuned.encoder import Encoder
@@ -37,7 +39,7 @@ class TunedNetwork:
     second: Network | None
     level_weight: float
     sectors: int
-    sector: np.ndarray  # With `cell` and `shares`, all (E, v): see `Sectors`.
+    sector: np.ndarray  # With `cell` and `shares`, all (E, v): see `Cut`. A tile counts as a sector..
     cell: np.ndarray
     shares: np.ndarray
     limits: tuple[float, float] | None  # Of the training images.
@@ -55,6 +57,15 @@ class TunedNetwork:
             else:
                 codes = sector_inputs(self.first, inputs, self.sectors, self.level_weight)
                 cells = self.second.predict(codes)
-            views = cells.reshape(len(inputs), self.sectors, -1)[:, self.sector, self.cell]
-            images[rows] = np.einsum("nev,ev->ne", views, self.shares) / boost
+            images[rows] = cells.reshape(len(inputs), -1) @ self._joining / boost
         return images.clip(*self.limits, out=images) if self.limits else images
+
+    @cached_property
+    def _joining(self) -> sparse.csr_array:
+        """(sectors × cells, E)"""
+        cells = len(self.second.intercept) if self.second else len(self.first.intercept) // self.sectors
+        places = (
+            (self.sector * cells + self.cell).ravel(),
+            np.arange(len(self.cell)).repeat(self.cell.shape[1]),
+        )
+        return sparse.csr_array((self.shares.ravel(), places), shape=(self.sectors * cells, len(self.cell)))
