@@ -50,7 +50,9 @@ def fitted_model(recipe: Recipe, source: Simulations, noise: float) -> SavedMode
     for level in (None, noise):
         if arrays := cache.read("fit", [key, level]):
             try:
-                return load(io.BytesIO(arrays["file"].tobytes()), "in the cache", recipe.trust_code)
+                return load(
+                    io.BytesIO(arrays["file"].tobytes()), "in the cache", recipe.trust_code, is_checked=True
+                )
             except InputError as error:
                 print(f"note: {error}", file=sys.stderr)
 

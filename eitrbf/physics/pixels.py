@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from eitrbf.arrays import real_array, require_whole
 from eitrbf.errors import InputError
@@ -20,9 +20,19 @@ _HALF_PIXELS = np.array([[[-1, -1], [1, -1], [1, 1]], [[-1, -1], [1, 1], [-1, 1]
 @dataclass(frozen=True, eq=False)
 class PixelGrid:
     in_pixels: Mesh  # The mesh, with (column, row) for coordinates.
-    inside: np.ndarray  # (side, side): whether a pixel's centre is in the body
-    # (side, side): the triangle at that centre. Outside, that of the nearest pixel inside.
-    triangle: np.ndarray
+    at_centres: np.ndarray  # (side, side): the triangle at each pixel's centre, or −1 outside the body
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        return self.at_centres >= 0
+
+    @cached_property
+    def triangle(self) -> np.ndarray:
+        """As `at_centres`, but a pixel outside has the triangle of the nearest one inside."""
+        from scipy import ndimage  # It is slow to import, and `reconstruct` does without.
+
+        nearest = ndimage.distance_transform_edt(~self.inside, return_distances=False, return_indices=True)
+        return self.at_centres[tuple(nearest)]
 
     @cached_property
     def to_mesh(self) -> sparse.csr_array:
@@ -44,12 +54,10 @@ def pixel_grid(mesh: Mesh, side: int) -> PixelGrid:
     high = mesh.nodes.max(axis=0)
     nodes = (mesh.nodes - (low + high) / 2) * [1, -1] * side / (high - low).max() + (side - 1) / 2
     in_pixels = Mesh(nodes, mesh.triangles)
-    triangle = _triangle_at_centres(in_pixels, side)
-    inside = triangle >= 0
-    if not inside.any():
+    grid = PixelGrid(in_pixels, _triangle_at_centres(in_pixels, side))
+    if not grid.inside.any():
         raise InputError(f"the body is too thin to cover any of {side} × {side} pixels")
-    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
-    return PixelGrid(in_pixels, inside, triangle[tuple(nearest)])
+    return grid
 
 
 def _triangle_at_centres(in_pixels: Mesh, side: int) -> np.ndarray:
@@ -78,9 +86,10 @@ def to_pixels(images: ArrayLike, mesh: Mesh, side: int = 64, outside: float | No
     if values.shape[-1:] != (len(mesh.triangles),):
         raise InputError(f"images must have shape (..., {len(mesh.triangles)}), not {values.shape}")
     grid = pixel_grid(mesh, side)
-    pixels = values[..., grid.triangle]
-    if outside is not None:
-        pixels[..., ~grid.inside] = outside
+    if outside is None:
+        return values[..., grid.triangle]
+    pixels = values[..., grid.at_centres]
+    pixels[..., ~grid.inside] = outside
     return pixels
 
 

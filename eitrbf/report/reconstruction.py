@@ -94,6 +94,7 @@ class _Painter:
         self._mask = Image.fromarray(self._grid.inside)
         # Pixels are averaged over about one triangle, whose corners would look like spikes.
         self._blur = ImageFilter.BoxBlur(float(np.sqrt(self._grid.in_pixels.areas.mean() / 2)))
+        self._per_cover = np.float32(255) / self._blurred(np.uint8(255) * self._grid.inside).clip(1)
         # The reference is white. Each side has its own span, since resistors end at 0 and conductors do not end.
         above = max(scaled_to.max() - 1, _LEAST_SPAN)
         below = max(1 - scaled_to.min(), _LEAST_SPAN)
@@ -117,12 +118,16 @@ class _Painter:
             picture.paste(_UNUSABLE_COLOUR, _CORNER, self._mask)
         else:
             shades = np.interp(image, self._scale, (0, _SHADES, 2 * _SHADES)).round().astype(np.uint8)
-            pixels = Image.fromarray(shades[self._grid.triangle]).filter(self._blur)
+            sums = self._blurred(np.append(shades, np.uint8(0))[self._grid.at_centres])
+            pixels = Image.fromarray((sums * self._per_cover).round().clip(0, 2 * _SHADES).astype(np.uint8))
             pixels.putpalette(_PALETTE.tobytes())
             picture.paste(pixels.convert("RGB"), _CORNER, self._mask)
         picture.paste(self._overlay, mask=self._overlay)
         write_on(picture, _TITLE, title, 17)
         return picture
+
+    def _blurred(self, pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(pixels).filter(self._blur))
 
     def _draw_bar(self, sketch: Sketch) -> None:
         left, top, width, height = _BAR

@@ -101,8 +101,13 @@ class SavedModel:
             np.savez(opened, header=json.dumps(header), **arrays)
 
 
-def load(file: Path | str | BinaryIO, name: str | None = None, trust_code: bool = False) -> SavedModel:
-    """`name` stands for the file in messages. `eitrbf.load_model` explains `trust_code`."""
+def load(
+    file: Path | str | BinaryIO, name: str | None = None, trust_code: bool = False, is_checked: bool = False
+) -> SavedModel:
+    """`name` stands for the file in messages. `eitrbf.load_model` explains `trust_code`.
+
+    Unless the file `is_checked` already, the model is tried on one frame.
+    """
     try:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
@@ -116,7 +121,7 @@ def load(file: Path | str | BinaryIO, name: str | None = None, trust_code: bool 
                     f"it has format {header['format']} and this eitrbf reads {FORMAT}: upgrade eitrbf"
                 )
             model = _restore(header["model"], arrays, header["format"], trust_code)
-        if model.quantity != "classes":  # A shape search would take seconds.
+        if not is_checked and model.quantity != "classes":  # A shape search would take seconds.
             model.predict(model.reference)  # Parts that do not fit each other fail here.
     except (InputError, OSError) as error:
         raise InputError(f"cannot load the model {name or file}: {error}") from error
