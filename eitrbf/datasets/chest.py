@@ -26,6 +26,7 @@ _BLOCK = 800
 _PER_TASK = 40
 _AVERAGED = 200  # Chests, whose mean is the background of the standard one.
 _LEAST_DEPTH = 0.6  # The radius of the largest circle in a body that can hold two lungs and a heart.
+_LEAST_SOLID = 0.9  # The share of its convex hull that it fills.
 
 
 def plan(data: RealisticData) -> DataPlan:
@@ -50,8 +51,9 @@ class Chest(Simulations):
 
     @property
     def _wall(self) -> Wall:
-        wall = self.body.wall or Wall.circle(np.zeros(2), 1.0)
-        if wall.depth < _LEAST_DEPTH or len(wall.loops) > 1:
+        wall = self.body.wall
+        assert wall is not None
+        if wall.depth < _LEAST_DEPTH or wall.polygon.area < _LEAST_SOLID * wall.polygon.convex_hull.area:
             raise InputError(
                 "two lungs and a heart do not fit in this outline. Is it a chest's, with x and y in one unit?"
             )
@@ -69,9 +71,7 @@ class Chest(Simulations):
         expected = self.response.usual.expected
         reference = self.geometry.reference
         chests = Chests(self._wall, model.mesh.centroids)
-        is_known = self.body.wall is not None and not np.array_equal(
-            self._wall.loops[0], chest_wall().loops[0]
-        )
+        is_known = not np.array_equal(self._wall.loops[0], chest_wall().loops[0])
         subjects = Subjects(self.body, model.mesh, is_known)
         to_image = transfer_matrix(model.mesh, self.geometry.image_mesh).astype(np.float32)
         nearest = to_image.argmax(axis=1)

@@ -44,8 +44,12 @@ NoiseLevels = Annotated[
 ]
 REMEASURED = ("contact", "displaced", "fine")  # These test sets measure the phantoms of `test` again.
 _OUR_PHANTOMS = ("shapes", "radius", "conductivity", "resistive")
-BUILT_IN_OUTLINES = ("disc", "thorax", "chest")
+_BUILT_IN_OUTLINES = ("disc", "thorax", "chest")
 SENSOR_KEYS = ("outline", "electrodes", "protocol")  # Each may name a file.
+
+
+def names_a_file(key: str, value: object) -> bool:
+    return isinstance(value, str) and not (key == "outline" and value in _BUILT_IN_OUTLINES)
 
 
 class Measuring(Strict):
@@ -116,10 +120,7 @@ class SensorKeys(Strict):
     @property
     def files(self) -> dict[str, str]:
         """By their keys."""
-        values = {key: getattr(self, key) for key in SENSOR_KEYS}
-        if self.outline in BUILT_IN_OUTLINES:
-            del values["outline"]
-        return {key: value for key, value in values.items() if isinstance(value, str)}
+        return {key: getattr(self, key) for key in SENSOR_KEYS if names_a_file(key, getattr(self, key))}
 
     @property
     def sensor(self) -> "Sensor":
@@ -192,7 +193,7 @@ class ScoredBySimulation(DataSettings, SensorKeys):
         if self.protocol:
             overruled += ["drive_skip", "sense_skip", "rotating"]
             overruled += [] if "electrodes" in self.files else ["electrodes"]
-        if self.kind != "simulated" and self.outline == "disc":
+        if self.kind == "tank" and self.outline == "disc":
             overruled.append("outline")
         overruled += [name for name in ("protocol", "phantoms", "validation") if values.get(name) is None]
         return {name: value for name, value in values.items() if name not in overruled}

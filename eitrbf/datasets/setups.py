@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from eitrbf.cache import Cache
 from eitrbf.datasets import thorax
 from eitrbf.datasets.settings import SensorKeys, Setup, paper_data
@@ -29,6 +31,8 @@ def sensor_of(keys: SensorKeys, **given: Any) -> Sensor:
     if parts["outline"] is None and keys.outline == "chest":
         places = read_electrodes(parts["electrodes"])
         parts["outline"] = chest_wall() if places is None else wall_through(places[:, :2])
+    if parts["outline"] is None and parts["electrodes"] is None and getattr(keys, "kind", None) == "chest":
+        parts["outline"] = Wall.circle(np.zeros(2), 1.0)  # A round chest has none of a disc's symmetry.
     sensor = read_sensor(**parts)
     paper = paper_data()
     if (
@@ -97,7 +101,7 @@ def finer_model(setup: Setup, geometry: Geometry, halvings: int) -> ForwardModel
 
 def described(setup: SensorKeys, body: Body) -> dict[str, Any]:
     """For a saved model, which holds what the files said and so need not name them."""
-    own = {key: "own" for key in setup.files} | {"electrodes": len(body)}
+    own = dict.fromkeys(setup.files, "own") | {"electrodes": len(body)}
     return setup.model_dump(include=set(Setup.model_fields)) | own
 
 

@@ -17,7 +17,7 @@ from eitrbf.saved.model import SavedModel
 _TRAINED_SIZES = (0.025, 0.07)  # The RMS change of most simulated breaths.
 _NOISE_SAMPLES = 32
 _LEAST_BREATH = 0.001  # As the mean relative change. Less is no breathing, however quiet the instrument is.
-# A reference is a chest's if it is this uneven, and is steep or has so many breaths.
+# Frames are a chest's if two of three hold: the reference is this uneven, it is this steep, there are so many breaths.
 _UNEVEN = 0.06
 _STEEP = 0.6
 _BREATHS = 3
@@ -100,6 +100,8 @@ def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarra
 def looks_like_a_chest(change: Change) -> bool:
     """For frames that were compared with a flat body."""
     reference = change.reference
-    return reference.unevenness > _UNEVEN and (
-        reference.steepness > _STEEP or len(breaths_in(change).ends) >= _BREATHS
-    )
+    is_uneven = reference.unevenness > _UNEVEN
+    is_steep = reference.steepness > _STEEP
+    if is_uneven == is_steep:
+        return is_uneven
+    return len(breaths_in(change).ends) >= _BREATHS

@@ -93,7 +93,8 @@ def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float |
         if setup.get("protocol"):
             pattern = "a protocol of its own"
         raise InputError(
-            f"the model is for {setup['electrodes']} electrodes with {pattern}, but {frames.source} has another protocol. {_ADVICE}"
+            f"the model is for {setup['electrodes']} electrodes with {pattern}, but {frames.source} has "
+            f"another protocol. {_ADVICE}"
         )
     if electrode_width is not None and not abs(electrode_width / setup["electrode_width"] - 1) < 0.05:
         raise InputError(

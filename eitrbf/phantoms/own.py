@@ -46,11 +46,12 @@ class OwnPhantoms:
             )
         if not np.ptp(first, axis=0).any():
             raise InputError(
-                f"{self.name} drew the same phantom 20 times. Its points span {self._span(mesh)}: do its objects lie there?"
+                f"{self.name} drew the same phantom 20 times. Its points span {self._span(mesh)}: "
+                "do its objects lie there?"
             )
 
     def _span(self, mesh: Mesh) -> str:
-        nodes = self.in_units(mesh.nodes)
+        nodes = self.in_units(mesh.nodes).round(10) + 0.0
         return "x from {:.3g} to {:.3g} and y from {:.3g} to {:.3g}".format(
             *np.sort(nodes, axis=0)[[0, -1]].T.flat
         )

@@ -1,5 +1,7 @@
 """Meshes of any wall: its own nodes and a lattice inside it, joined by constrained Delaunay triangulation."""
 
+from itertools import pairwise
+
 import numpy as np
 import pythoncdt as cdt
 import shapely
@@ -23,7 +25,7 @@ def wall_mesh(wall: Wall, rings: int, spans: np.ndarray) -> tuple[Mesh, list[np.
     holes = [np.array(ring.segmentize(side).coords)[:-1] for ring in wall.polygon.interiors]
     loops = [wall.points_at(degrees), *holes]
     starts = np.cumsum([0, *map(len, loops)])
-    numbers = [np.arange(first, last) for first, last in zip(starts, starts[1:], strict=False)]
+    numbers = [np.arange(first, last) for first, last in pairwise(starts)]
     edges = np.vstack([np.column_stack([loop, np.roll(loop, -1)]) for loop in numbers])
     nodes = np.vstack([*loops, _lattice(wall, side)])
 

@@ -71,6 +71,8 @@ def arrangements(listing: Listing) -> Iterator[Arrangement]:
     """Every way to cut the values into frames of a possible size, of those that the listing leaves open."""
     for all_lines, way, emptied in _lines(np.squeeze(listing.values), listing.frames_in, listing.sensor):
         for lines, notes, unexplained in trimmed(all_lines, way):
+            if unexplained and listing.sensor.protocol:  # It may be the protocol that lacks a row.
+                continue
             for real, imaginary, parts, effort in _complex_readings(lines, way, listing.is_complex):
                 for electrodes, size in _frame_sizes(listing.sensor, *real.shape):
                     is_split = real.shape[1] != size

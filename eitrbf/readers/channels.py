@@ -22,6 +22,7 @@ _WILD_SHARE = 0.1
 # a share of the whole change, and so little of it left without that electrode. Objects at the wall meet neither.
 _STRANGE_SIZE = 0.005
 _STRANGE = ((0.15, 0.2), (0.05, 0.02))
+_MOST_USED = 0.9  # The share of the channels that such an electrode may have.
 
 
 def in_range(voltages: np.ndarray, reference: Reference) -> np.ndarray:
@@ -71,8 +72,9 @@ def on_strange_electrodes(changes: np.ndarray, usual: UsualChanges) -> np.ndarra
     shares = np.sqrt(whole.clip(0) / (np.vecdot(changes, changes) + 1e-300))
     rows = np.flatnonzero((whole > _STRANGE_SIZE**2 * len(protocol)) & (shares > _STRANGE[-1][0]))
     faulty = np.zeros(changes.shape, bool)
-    if rows.size:
-        used = protocol.electrodes_used.T
+    # Where a pattern drives all electrodes at once, none can be left out.
+    used = protocol.electrodes_used.T[protocol.electrodes_used.mean(axis=0) < _MOST_USED]
+    if rows.size and used.size:
         left = np.empty((len(used), len(rows)))
         for electrode, channels in enumerate(used):
             part = weighted[np.ix_(rows, channels)]

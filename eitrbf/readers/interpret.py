@@ -173,7 +173,7 @@ def _why_unread(file: Candidates) -> str:
         f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
         "differences from a reference or decibels. For another pattern pass --drive-skip and --sense-skip, or "
         "--protocol. If "
-        "the body is far from round, give its --outline. If each channel has its own gain, state the --order"
+        "the body is far from round, give its --outline. If each channel has its own gain, state the order with --order"
     )
 
 

@@ -52,7 +52,7 @@ def usual_skips(electrodes: int) -> list[Skips]:
 
 @lru_cache(maxsize=16)
 def frame_sizes(sensor: Sensor) -> list[tuple[int, int, int | None]]:
-    """The electrodes and the values that a frame may have, and how many of those each drive has, if all have as many."""
+    """The electrodes and values that a frame may have, and the values of each drive, if all have as many."""
     if sensor.protocol:
         counts = np.bincount(sensor.protocol.drive)
         each = int(counts[0]) if not np.ptp(counts) else None

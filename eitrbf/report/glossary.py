@@ -1,7 +1,9 @@
 """What the report calls each metric, method and data set, and what a stranger needs to know of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ _DATA_SETS = {
 }
 
 
-def data_title(name: str) -> str:
-    """As it stands after "on"."""
+def data_title(settings: Mapping[str, Any]) -> str:
+    """For a run's settings, as it stands after "on"."""
+    name = settings["data"]
+    if name == "paper" and settings.get("data.outline", "disc") != "disc":
+        return "simulated bodies"
     return _DATA_SETS.get(name, f"data={name}")

@@ -59,7 +59,7 @@ def image_grids(named: Mapping[Pool, str], split: str, referee: Referee) -> dict
         ]
         for pool, each in shown.items()
     }
-    caption = f"On {data_title(first.settings['data'])}: {which}"
+    caption = f"On {data_title(first.settings)}: {which}"
     if first.levels:
         caption += f", from {split} at {percent(level)} noise"
     caption += f" (seed {seed})."

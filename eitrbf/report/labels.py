@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from eitrbf.datasets.settings import paper_data
+from eitrbf.datasets.settings import SENSOR_KEYS, names_a_file, paper_data
 from eitrbf.defaults import defaults
 from eitrbf.experiment.record import setting_text
 from eitrbf.models.paper import NetworkKeys
@@ -12,9 +12,10 @@ from eitrbf.models.paper import NetworkKeys
 Flat = Mapping[str, Any]
 _FIRST = ("model", "data", "reg", "width", "b", "k", "lam", "lam2", "noise")
 PAPER_DATA = {f"data.{name}": value for name, value in paper_data().model_dump(mode="json").items()}
+PAPER_DATA["data.phantoms._target_"] = PAPER_DATA.pop("data.phantoms")  # As a run records it.
 _USUAL = defaults("config") | PAPER_DATA | {"data": "paper"}
 FURTHER_SPLITS = ("data.validation", "data.triple", "data.shifted", "data.shifted_size")
-_NOT_THE_TEST = (*FURTHER_SPLITS, "data.train", "data.path")
+_NOT_THE_TEST = (*FURTHER_SPLITS, "data.train")
 _MEASURED_TEST = ("data", "data.kind", "data.files", "data.levels", "data.first_dropped")
 _SIMULATED_TEST = ("data", "normalize", "noise_kind", "test_noise", "subset")
 
@@ -24,7 +25,18 @@ def what_is_scored(settings: Flat) -> dict[str, Any]:
     if "test_noise" not in settings:  # The frames are those of the files, whatever is simulated to train on.
         return {name: settings[name] for name in _MEASURED_TEST if name in settings}
     names = [name for name in settings if name.startswith(_SIMULATED_TEST) and name not in _NOT_THE_TEST]
-    return {name: settings[name] for name in names}
+    return {name: settings[name] for name in names if name not in _paths(settings)}
+
+
+def _paths(settings: Flat) -> list[str]:
+    """The keys that name the data set's files. Those count by their contents, whose hash is data.files."""
+    keys = [key for key in ("path", *SENSOR_KEYS) if names_a_file(key, settings.get(f"data.{key}"))]
+    return [f"data.{key}" for key in keys]
+
+
+def by_paths(names: Iterable[str], settings: Flat) -> list[str]:
+    """With the paths in place of that hash, which tells a reader nothing."""
+    return [each for name in names for each in (_paths(settings) if name == "data.files" else [name])]
 
 
 def setting_order(name: str) -> tuple[int, str]:
@@ -36,9 +48,9 @@ def varying(all_settings: Sequence[Flat]) -> list[str]:
     names = sorted({name for settings in all_settings for name in settings}, key=setting_order)
     found = [name for name in names if _varies(name, all_settings)]
     # A hash of files says less than their path does.
-    return [
-        name for name in found if not (name.endswith(".files") and name.replace("files", "path") in found)
-    ]
+    paths = {name for settings in all_settings for name in _paths(settings)} | {"model.path"}
+    told = {f"{name.partition('.')[0]}.files" for name in found if name in paths}
+    return [name for name in found if name not in told]
 
 
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from eitrbf.report.answer import answer
-from eitrbf.report.glossary import data_title
 from eitrbf.report.latex import latex, prose
 from eitrbf.report.paired import LEAST_SEEDS
 from eitrbf.report.sections import Picture
@@ -22,7 +21,7 @@ def manuscript(parts: Sequence[tuple[Standing, Table, Sequence[Picture]]]) -> st
     """It needs the package graphicx, and the export's folder on its graphics path."""
     paragraphs = [prose(_STATISTICS)]
     for standing, table, pictures in parts:
-        title = data_title(standing.data)
+        title = standing.title
         figures = [picture for picture in pictures if picture.pdf]
         where = rf"Table~\ref{{tab:{table.name}}} has the scores"
         if figures:

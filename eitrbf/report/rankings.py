@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from eitrbf.experiment.record import setting_text
 from eitrbf.report.glossary import METRICS, TIMES, data_title
-from eitrbf.report.labels import varying
+from eitrbf.report.labels import by_paths, varying
 from eitrbf.report.pooling import Estimate, Pool, grouped
 from eitrbf.report.referee import Referee, loss
 from eitrbf.report.table import Cell, Figure, Table, row_names, seed_note, time_cell
@@ -48,7 +48,7 @@ def case_tables(pools: list[Pool], referee: Referee) -> list[Table]:
             columns[split.removeprefix("case_")] = [
                 "" if mean is None else Figure(Estimate(mean)) for mean in means
             ]
-        title = f"{METRICS[metric].heading} on {data_title(first.settings['data'])}"
+        title = f"{METRICS[metric].heading} on {data_title(first.settings)}"
         tables.append(_ranked(pools, title, columns, referee))
     return tables
 
@@ -73,11 +73,15 @@ def _ranked(pools: list[Pool], title: str, columns: Mapping[str, list[Cell]], re
     cells = {pool: [column[row] for column in columns.values()] for row, pool in enumerate(pools)}
     groups = sorted(grouped(pools, lambda pool: pool.test), key=len, reverse=True)
     differing = varying([group[0].test for group in groups]) if len(groups) > 1 else []
-    names = row_names(pools, without=differing)
+    names = row_names(
+        pools, without=[*differing, *(name for pool in pools for name in by_paths(differing, pool.settings))]
+    )
     rows = []
     for group in groups:
-        test = group[0].test
-        shown = dict.fromkeys(name for name in ("data", *differing) if name in test)
+        test = group[0].settings | group[0].test
+        shown = dict.fromkeys(
+            by_paths([name for name in ("data", *differing) if name in group[0].test], test)
+        )
         scored_on = " ".join(f"{name}={setting_text(test[name])}" for name in shown)
         ordered = in_order(group, referee)
         contenders = set(referee.contenders(group))

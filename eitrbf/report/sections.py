@@ -81,7 +81,7 @@ def numbered(name: str, taken: Collection[str]) -> str:
 
 def answer_section(name: str, of_data: list[Standing]) -> Section:
     main, *others = of_data
-    title = data_title(main.data)
+    title = main.title
     if not title.startswith("data="):
         title = f"{title[0].upper()}{title[1:]} (data={main.data})"
     section = Section(
@@ -102,7 +102,7 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
     if len(main.tried[0].levels) > 1 and main.ranked:
         metrics = [name for name in main.metrics if name in METRICS][:_MOST_PANELS]
         figure, caption = curves.against_noise(named, metrics, main.split)
-        section.draw("noise", Drawing(figure, f"On {data_title(main.data)}: {caption}{some}"))
+        section.draw("noise", Drawing(figure, f"On {main.title}: {caption}{some}"))
     if not is_simulated:
         section.details += rankings.case_tables(main.tried, referee)
     return section
@@ -221,7 +221,7 @@ def _add_measured(section: Section, pools: list[Pool], referee: Referee, answere
                     file = file_name(f"{section.name}_{name}_{run.run_id[:6]}")
                     section.pictures.append(Picture(file, f"As run {run.run_id} drew it.", png))
     if _is_answered(pools, answered):
-        section.sentences.append(f"The results on {data_title(pools[0].settings['data'])} are at the top.")
+        section.sentences.append(f"The results on {data_title(pools[0].settings)} are at the top.")
         return
     section.details += rankings.case_tables(pools, referee)
     if not pools[0].is_format_1:

@@ -8,7 +8,7 @@ from functools import cached_property
 from eitrbf.errors import InputError
 from eitrbf.report.comparable import comparable
 from eitrbf.report.glossary import METRICS, TIMES, data_title
-from eitrbf.report.labels import spelt_out, varying, what_is_scored
+from eitrbf.report.labels import by_paths, spelt_out, varying, what_is_scored
 from eitrbf.report.pooling import Estimate, Pool, grouped, method_names
 from eitrbf.report.rankings import in_order
 from eitrbf.report.referee import Referee
@@ -27,6 +27,10 @@ class Standing:
     @property
     def data(self) -> str:
         return self.tried[0].settings["data"]
+
+    @property
+    def title(self) -> str:
+        return data_title(self.tried[0].settings)
 
     @cached_property
     def metric(self) -> str:
@@ -84,11 +88,11 @@ class Standing:
     def place(self) -> str:
         """Such as "simulated discs at 0% to 10% noise"."""
         first = self.tried[0]
-        words = [data_title(self.data)]
+        words = [self.title]
         if first.levels and first.kind != "file":
             ends = dict.fromkeys([percent(first.levels[0]), percent(first.levels[-1])])
             words.append(f"at {' to '.join(ends)} noise")
-        others = spelt_out(first.settings, set(self.differs_in) - {"test_noise"})
+        others = spelt_out(first.settings, set(by_paths(self.differs_in, first.settings)) - {"test_noise"})
         if first.levels and self.split != "test":
             others.append(f"split {self.split}")
         return " ".join([*words, f"({', '.join(others)})"] if others else words)
@@ -205,7 +209,6 @@ def standings(pools: Sequence[Pool], referee: Referee) -> list[list[Standing]]:
         differing = (
             varying([what_is_scored(group[0].settings) for group in groups]) if len(groups) > 1 else []
         )
-        differing = ["data.path" if name == "data.files" else name for name in differing]
         found.append([Standing(group, referee, differing) for group in groups])
     return sorted(found, key=lambda each: (not each[0].tried[0].levels, -len(each[0].tried)))
 

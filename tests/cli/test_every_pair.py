@@ -18,6 +18,8 @@ SMALL = ["data.train=160", "data.image_rings=5"]
 KINDS = {
     "smoke": ("test", "mse", {"shape_fit"}),
     "tank": ("test", "mse", set()),
+    "own_body": ("test", "mse", set()),
+    "chest": ("test", "mse", {"shape_fit"}),
     "file": ("test", "mse", {"shape_fit", "noser", "jac", "greit", "bp", "tv"}),
     "kit4": ("all", "misfit", set()),
     "ktc2023": ("total", "score", {"bp"}),
@@ -31,10 +33,13 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     data = {
         "smoke": [*simulated, "data.triple=2"],
         "tank": simulated,
+        "own_body": [*simulated, "data.outline=corner.csv"],
+        "chest": [*simulated, "data.electrodes=12"],
         "file": ["data.path=own.npz"],
         "kit4": [*SMALL, f"data.path={kit4_folder}"],
         "ktc2023": [*SMALL, f"data.path={holdout}", "data.levels=[7]"],
-    }[kind] + [f"data={kind}"]
+    }[kind] + [f"data={kind.replace('own_body', 'tank')}"]
+    Path("corner.csv").write_text("x,y\n0,0\n4,0\n4,2\n2,2\n2,4\n0,4\n")
     eitrbf("dataset", "data=smoke", *simulated, "--out", "own.npz")
     eitrbf("dataset", *data, "--out", "set.npz")
     arrays = dict(np.load("set.npz"))

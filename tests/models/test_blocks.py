@@ -19,7 +19,7 @@ from eitrbf import (
 )
 from eitrbf.experiment.evaluate import task_of
 from eitrbf.phantoms.inclusions import X, Y
-from eitrbf.phantoms.painting import phantom_voltages
+from eitrbf.phantoms.painting import paint
 from eitrbf.physics.geometry import Move
 from eitrbf.physics.overlap import transfer_matrix
 
@@ -56,6 +56,10 @@ def test_the_jacobian_is_the_slope_of_the_frame(data):
         geometry.simulator.voltages([image + step, image - step] @ to_fine.T)
     )
     np.testing.assert_allclose(jacobian(dataset, image) @ step, (above - below) / 2, rtol=1e-3, atol=1e-11)
+
+
+def phantom_voltages(model, phantoms):
+    return model.voltages(paint(phantoms, model.mesh))
 
 
 def test_the_linear_image_of_a_faint_disc_has_its_place_and_its_integral(smoke):

@@ -60,7 +60,8 @@ def fit_ellipses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fitted phantoms (n, objects, 7) and their χ² (n,), of which `noise` (n,) is what noise accounts for.
 
-    Levenberg-Marquardt minimises INDEPENDENT × log(`unexplained`) + the prior's χ². The body lies within ± `reach` (2,).
+    Levenberg-Marquardt minimises INDEPENDENT × log(`unexplained`) + the prior's χ².
+    The body lies within ± `reach` (2,).
     """
     ellipses = start.ellipses.copy()
     count = len(ellipses)

@@ -1,7 +1,7 @@
 """The image in like pieces, so that one network can sharpen them all: a disc's sectors, or any body's tiles."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +22,8 @@ _EQUILATERAL = np.array([[0, 2], [-(3**0.5), -1], [3**0.5, -1]]) / (
 )  # Of unit area, about the origin.
 
 
-class Cut(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cut:
     """Triangle e is the sum over v of `shares[e, v]` × cell `cell[e, v]` of piece `piece[e, v]`."""
 
     count: int
