@@ -11,12 +11,11 @@ from eitrbf.errors import InputError
 from eitrbf.readers.cells import parse_cell
 from eitrbf.readers.containers import sheet_rows
 from eitrbf.readers.limits import check_size
-from eitrbf.readers.text import DELIMITERS, check_decimal_marks, open_text, split
+from eitrbf.readers.text import COMMENT, DELIMITERS, check_decimal_marks, open_text, split
 
 _MOST_BYTES = 20 * 2**20
 _MOST_TITLES = 100  # Lines above the header.
 _LARGEST = 1e100
-_COMMENT_MARK = re.compile(r"^\s*[#%]+\s*")
 _UNIT = re.compile(r"(?:\s*[(\[]|[\s_/]+(?:in\s)?)([µμmcdk]?m|in|inch|px|deg|°)[)\]]?$")
 Rows = dict[int, list[str]]  # The cells of each line that has any, by its number.
 
@@ -32,10 +31,11 @@ def read_columns(
     names = list(spellings)
     places, body = _table(_readings(path), spellings, needed)
     check_decimal_marks([text for cells in body.values() for text in cells if _is_number(text)])
-    while body and not any(map(_is_number, body[max(body)])):  # A footer.
-        del body[max(body)]
-    if not body:
+    numbered = [line for line, cells in body.items() if any(map(_is_number, cells))]
+    if not numbered:
         raise InputError("it has no rows of numbers")
+    # Less a row of units above, and any footer.
+    body = {line: cells for line, cells in body.items() if numbered[0] <= line <= numbered[-1]}
     filled = {
         name: place
         for name, place in places.items()
@@ -54,8 +54,14 @@ def _readings(path: Path) -> list[Rows]:
         text = file.read()
     if "\0" in text:
         raise InputError("it is not text. Save it as CSV or XLSX, with that ending")
-    lines = [_COMMENT_MARK.sub("#", line) for line in text.split("\n")]
+    lines = [_unmarked(line) for line in text.split("\n")]
     return [_filled(split(line, mark) for line in lines) for mark in DELIMITERS if mark in text] or [{}]
+
+
+def _unmarked(line: str) -> str:
+    """A comment may be the header, so its cells are kept, with the mark joined to the first."""
+    comment = COMMENT.match(line)
+    return f"#{line[comment.end() :].lstrip()}" if comment else line
 
 
 def _filled(rows: Iterable[Sequence[object]]) -> Rows:
@@ -113,7 +119,7 @@ def _headed(cells: list[str], spellings: Mapping[str, Sequence[str]], line: int)
 
 
 def _body(rows: Rows, first: int, width: int) -> Rows:
-    body = {line: cells for line, cells in rows.items() if line >= first and not cells[0].startswith("#")}
+    body = {line: cells for line, cells in rows.items() if line >= first and not COMMENT.match(cells[0])}
     for line, cells in body.items():
         if any(map(_is_number, cells[width:])):
             raise InputError(f"line {line} has more than {width} cells. Is a comma the decimal mark?")

@@ -12,7 +12,7 @@ from eitrbf.errors import InputError
 from eitrbf.readers.cells import SHEET_ERRORS, parse_cell
 
 DELIMITERS = ";\t, |"
-_COMMENT = re.compile(rf"\s*(?!{SHEET_ERRORS})[#%]+")
+COMMENT = re.compile(rf"\s*(?!{SHEET_ERRORS})[#%]+")
 # All before the numbers in "volts: 1, 2", "10:00:01 -> 1 2" or "v = [1, 2]".
 _LABEL = re.compile(r"(?:(.{0,120}(?::\s|[^\W\d]:|[=>]|\]:?\s))\s*\[?|\[)(?=\s*(?:[-+.]*\d|(?i:nan)))")
 _CLOSING_BRACKET = re.compile(r"\][;,]?\s*$")
@@ -35,9 +35,7 @@ def text_rows(file: TextIO) -> Iterator[list[str]]:
     head = file.readlines(_SAMPLED_BYTES)
     if any("\0" in line for line in head):
         raise InputError("it is not text. Save it as CSV, XLSX, MAT, NPY or NPZ, with that ending")
-    filled = [
-        line[:_SAMPLED_LENGTH].strip("\n") for line in head if line.strip() and not _COMMENT.match(line)
-    ]
+    filled = [line[:_SAMPLED_LENGTH].strip("\n") for line in head if line.strip() and not COMMENT.match(line)]
     endings = [_FRAMING.search(line[-20:]) and line.count(";") < 2 for line in head[-_SAMPLED_LINES:]]
     is_framed = 2 * sum(map(bool, endings)) > len(endings)
     if is_framed:
@@ -53,9 +51,9 @@ def text_rows(file: TextIO) -> Iterator[list[str]]:
     if is_framed:
         lines = (_FRAMING.sub("", line) for line in lines)
     # A comment just above all else may be the header. Its cells stay words, whatever they hold.
-    header = next((number for number, line in enumerate(head) if not _COMMENT.match(line)), 0) - 1
+    header = next((number for number, line in enumerate(head) if not COMMENT.match(line)), 0) - 1
     for number, line in enumerate(lines):
-        if ("#" in line or "%" in line) and (comment := _COMMENT.match(line)):
+        if ("#" in line or "%" in line) and (comment := COMMENT.match(line)):
             yield [f"#{cell}" for cell in split(line[comment.end() :], delimiter)] if number == header else []
         elif is_log:
             label, rest = _without_label(line)

@@ -29,6 +29,7 @@ def wall_of(outline):
         "\ufeffX;Y\r\n0;0\r\n4,5;0\r\n\r\n4,5;3\r\n0;3\r\n0;0\r\n;\r\n",
         "My sensor, from above\n\ny (cm)\tname\tx (cm)\n3\ta\t0\n3\tb\t4.5\n0\tc\t4.5\n0\td\t0\nEnd\n",
         "# x y\n4.5 3\n0 3\n# the bottom\n0 0\n2 0\n4.5 0\n",
+        "x,y\nmm,mm\n0,0\n4.5,0\n4.5,3\n0,3",
         "0,0\n4.5,0\n4.5,3\n0,3",
     ],
 )
@@ -73,6 +74,7 @@ def test_a_hole_in_a_mesh_stays_a_hole():
         ("outline", "x (mm),y (cm)\n0,0\n1,0\n1,1", "cm and mm"),
         ("outline", "x,y\n0,0\n1,5,0\n1,1", "decimal mark"),
         ("outline", "x,y\n0,0\n1,?\n1,1", "line 3 has '\\?' for y"),
+        ("outline", "x,y\n0,0\n#N/A,0\n1,1\n0,1", "line 3 has '#N/A' for x"),
         ("electrodes", ("10,0,4", "10,9,4"), r"electrode 1 at \(10, 9\) is 9 off"),
         ("electrodes", ("10,0,4", "37,0,4"), "electrodes 1 and 2 overlap"),
         ("electrodes", ("10,0,4", "10,0,0"), "line 2 has a width"),
