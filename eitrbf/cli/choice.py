@@ -29,6 +29,7 @@ from eitrbf.tracking.own_logs import logging_nowhere
 
 NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
 _DEFAULT_METHODS = {"tank": "shape_fit", "chest": "rbf_tuned"}
+_FOR_OWN_PHANTOMS = "rbf_tuned"  # They may be nothing like the ellipses that shape_fit tries.
 # Beside the model's own. The frames and the other options decide the rest.
 _KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
 
@@ -116,7 +117,8 @@ def _settings(
             f"--data {data} has no real instrument's errors to learn from. Use tank, chest, or a file of your own "
             "that builds on one of those"
         )
-    return one_run([f"data={data}", f"model={method or _DEFAULT_METHODS[found.kind]}", *words], config_dir)
+    default = _FOR_OWN_PHANTOMS if found.phantoms else _DEFAULT_METHODS[found.kind]
+    return one_run([f"data={data}", f"model={method or default}", *words], config_dir)
 
 
 def _default_settings(data: str, cache: Cache) -> Settings:

@@ -130,7 +130,7 @@ def _unknown(key: str, values: dict[str, Any]) -> InputError:
     known = {name for name, _ in flat_items(values)} | set(_GROUPS)
     nested = [name for name in sorted(known) if name.endswith(f".{key}")]
     hint = f"Did you mean {nested[0]}?" if nested else suggestion(key, known)
-    if key.startswith(("model.", "tags.")):
+    if key.startswith(("model.", "tags.", "data.phantoms.")):
         hint = f"To add it, write +{key}=... {hint if hint.startswith('Did') else ''}"
     return InputError(f"{key} is not a setting. {hint}")
 
@@ -162,8 +162,9 @@ def build_model(arguments: dict[str, Any]) -> Any:
 
 def refuse_ignored(keys: Iterable[str], data_sets: Sequence[DataSettings]) -> None:
     for key in keys:
-        if all(data.ignores(key) for data in data_sets):
-            raise InputError(f"{key} can have no effect on data={data_sets[0].label}, so leave it out")
+        reasons = [data.why_ignored(key) for data in data_sets]
+        if all(reasons):
+            raise InputError(f"{key} can have no effect {reasons[0]}, so leave it out")
 
 
 @contextmanager

@@ -146,6 +146,6 @@ def _write(result: "Reconstruction", folder: Path) -> list[str]:
     with ExitStack() as stack:
         for name, write in writers.items():
             write(stack.enter_context(replacing(folder / name)))
-    if "animation.gif" not in writers:
-        (folder / "animation.gif").unlink(missing_ok=True)  # It would show another measurement.
+    for name in {"animation.gif", "setup.png"} - set(writers):
+        (folder / name).unlink(missing_ok=True)  # It would show another measurement.
     return list(writers)

@@ -10,7 +10,7 @@ from eitrbf.datasets.realistic import Simulations
 from eitrbf.datasets.settings import DataPlan, Measuring, RealisticData
 from eitrbf.errors import InputError
 from eitrbf.instruments.chest import chest_instrument
-from eitrbf.instruments.instrument import Instrument
+from eitrbf.instruments.instrument import Filler, Instrument, channel_units, unit_rows
 from eitrbf.instruments.tank import carried_over, relative_change
 from eitrbf.phantoms.chest import Chests, chest_wall
 from eitrbf.phantoms.subjects import HEIGHTS, Subjects
@@ -25,6 +25,8 @@ from eitrbf.threads import for_blocks, row_blocks
 _BLOCK = 800
 _PER_TASK = 40
 _AVERAGED = 200  # Chests, whose mean is the background of the standard one.
+_FILLER_BREATHS = 1600
+_FILLER_ERROR = 0.1  # Of each value, against the RMS of a change.
 _LEAST_DEPTH = 0.6  # The radius of the largest circle in a body that can hold two lungs and a heart.
 _LEAST_SOLID = 0.9  # The share of its convex hull that it fills.
 
@@ -58,6 +60,15 @@ class Chest(Simulations):
                 "two lungs and a heart do not fit in this outline. Is it a chest's, with x and y in one unit?"
             )
         return wall
+
+    @cached_property
+    def filler(self) -> Filler:
+        """For dead channels. The changes of a tank would be a poor guide, since a chest also moves."""
+        reference = self.geometry.reference
+        voltages = np.vstack([block["voltages"] for block in self.blocks("filler", _FILLER_BREATHS, 0)])
+        changes = unit_rows((voltages - reference) / channel_units(reference))
+        scatter = changes.T @ changes * len(reference) / len(changes)  # At an RMS of 1.
+        return Filler(scatter + _FILLER_ERROR**2 * np.eye(len(reference)))
 
     def instrument(self, normalize: bool) -> Instrument:
         return chest_instrument(self.geometry.reference, normalize)

@@ -11,7 +11,7 @@ from eitrbf.cache import Blocks, Cache
 from eitrbf.datasets.dataset import Dataset, Split
 from eitrbf.datasets.settings import DataPlan, Measuring, RealisticData
 from eitrbf.datasets.setups import COARSE_RINGS, body_and_protocol, described, geometry_of
-from eitrbf.instruments.instrument import Instrument
+from eitrbf.instruments.instrument import Filler, Instrument
 from eitrbf.instruments.response import Response
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.forward import ForwardModel
@@ -111,15 +111,15 @@ def noise_level(change: Change, usual: Sequence[float]) -> float:
     return min(usual, key=lambda level: abs(np.log(level / measured)))
 
 
-def whole_frames(change: Change) -> np.ndarray:
+def whole_frames(change: Change, filler: Filler | None = None) -> np.ndarray:
     """(n, M): the measured changes as a simulation would give them, so that methods know them.
 
-    Each dead channel is estimated from those that work. Methods read the noise from reciprocal values that
-    disagree, so half frames are given the disagreement that goes with their noise.
+    Each dead channel is estimated from those that work, by default as in a tank. Methods read the noise from
+    reciprocal values that disagree, so half frames are given the disagreement that goes with their noise.
     """
     usual = change.usual
     share = change.noise / np.maximum(change.size, 1e-12)
-    values = usual.filler.fill(change.values.astype(float), ~change.alive, share)
+    values = (filler or usual.filler).fill(change.values.astype(float), ~change.alive, share)
     if change.is_half:
         noise = generator(0, "half frames").standard_normal((1, len(change.protocol)))
         values += np.sqrt(2) * change.noise[:, None] * usual.reciprocity.fit(noise, noise != 0).residual

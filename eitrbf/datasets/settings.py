@@ -84,9 +84,9 @@ class DataSettings(Strict):
     def __hash__(self) -> int:
         return hash(self.model_dump_json())  # A field may hold a dictionary.
 
-    def ignores(self, key: str) -> bool:
-        """Whether that key, as it stands on the command line, would have no effect."""
-        return key in self.ignored
+    def why_ignored(self, key: str) -> str | None:
+        """For a key as it stands on the command line: where it can have no effect, or None."""
+        return f"on data={self.label}" if key in self.ignored else None
 
     @property
     def in_effect(self) -> dict[str, Any]:
@@ -170,6 +170,7 @@ class Setup(SensorKeys):
 class ScoredBySimulation(DataSettings, SensorKeys):
     """Its `validation` split is drawn as `test` is. Settings are chosen on the one, and reported on the other."""
 
+    phantoms: dict[str, Any] | None = None  # The `_target_` of a user's function, and its arguments.
     test: Size
     validation: Size | None
 
@@ -181,10 +182,15 @@ class ScoredBySimulation(DataSettings, SensorKeys):
     def input_files(self) -> list[Path]:
         return [existing_file(path, f"data.{key}") for key, path in self.files.items()]
 
-    def ignores(self, key: str) -> bool:
-        if key == "data.electrodes" and self.protocol and isinstance(self.electrodes, int):
-            return self.electrodes != self.sensor.electrodes
-        return super().ignores(key)
+    def why_ignored(self, key: str) -> str | None:
+        is_count = key == "data.electrodes" and isinstance(self.electrodes, int)
+        if is_count and self.protocol and self.electrodes != self.sensor.electrodes:
+            return f"with a protocol for {self.sensor.electrodes} electrodes"
+        if key == "data.electrode_width" and self.files and self.sensor.has_widths:
+            return "where the table of the electrodes gives their widths"
+        if key == "data.triple" and self.phantoms:
+            return "with data.phantoms"
+        return super().why_ignored(key)
 
     @property
     def in_effect(self) -> dict[str, Any]:
@@ -206,7 +212,6 @@ class SimulatedData(ScoredBySimulation, Setup):
     radius: Range
     conductivity: Range
     resistive: float = Field(ge=0, le=1)
-    phantoms: dict[str, Any] | None = None
     train: Size
     triple: Size
     shifted: tuple[Shift, ...]
@@ -228,9 +233,6 @@ class SimulatedData(ScoredBySimulation, Setup):
     def tests(self) -> dict[str, int]:
         shifted: dict[str, int] = dict.fromkeys(self.shifted, self.shifted_size)
         return super().tests | ({} if self.phantoms else {"triple": self.triple}) | shifted
-
-    def ignores(self, key: str) -> bool:
-        return (key == "data.triple" and bool(self.phantoms)) or super().ignores(key)
 
     @property
     def in_effect(self) -> dict[str, Any]:
@@ -278,8 +280,8 @@ class RealisticData(ScoredBySimulation):
         return self
 
 
-class TankData(RealisticData):
-    phantoms: dict[str, Any] | None = None
+class ChestData(RealisticData):
+    phantoms: None = None
 
 
 class MeasuredData(DataSettings):
@@ -318,8 +320,8 @@ class FileData(DataSettings):
 # Each kind's schema, and the file that fills in what a user's own file leaves out.
 _KINDS: dict[str, tuple[type[DataSettings], str]] = {
     "simulated": (SimulatedData, "data/paper"),
-    "tank": (TankData, "data/tank"),
-    "chest": (RealisticData, "data/chest"),
+    "tank": (RealisticData, "data/tank"),
+    "chest": (ChestData, "data/chest"),
     "kit4": (MeasuredData, "data/kit4"),
     "ktc2023": (KtcData, "data/ktc2023"),
     "file": (FileData, "data/file"),

@@ -8,7 +8,15 @@ import numpy as np
 
 from eitrbf.cache import Cache
 from eitrbf.datasets import thorax
-from eitrbf.datasets.settings import SensorKeys, Setup, paper_data
+from eitrbf.datasets.settings import (
+    SENSOR_KEYS,
+    ChestData,
+    ScoredBySimulation,
+    SensorKeys,
+    Setup,
+    names_a_file,
+    paper_data,
+)
 from eitrbf.errors import InputError
 from eitrbf.phantoms.chest import chest_wall, wall_through
 from eitrbf.phantoms.own import OwnPhantoms
@@ -16,7 +24,7 @@ from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.protocol import Protocol, skip_protocol
 from eitrbf.physics.sensor import Body, Sensor
-from eitrbf.physics.wall import Wall
+from eitrbf.physics.wall import Wall, boundary_loops
 from eitrbf.readers.sensor import ARRAY_ENDINGS, read_electrodes, read_sensor
 from eitrbf.sources import locate, source_fingerprint, targets_of
 
@@ -25,14 +33,11 @@ COARSE_RINGS = 14  # A tank's images are finer than the classical methods can re
 
 def sensor_of(keys: SensorKeys, **given: Any) -> Sensor:
     """`given` has any of outline, electrodes and protocol, as `read_sensor` takes them, in place of those keys."""
-    parts: dict[str, Any] = dict.fromkeys(["outline", "electrodes", "protocol"]) | keys.files | given
-    if parts["outline"] is None and keys.outline == "thorax":
-        parts["outline"] = Wall.round(thorax.thorax_mesh(Cache()))
-    if parts["outline"] is None and keys.outline == "chest":
-        places = read_electrodes(parts["electrodes"])
-        parts["outline"] = chest_wall() if places is None else wall_through(places[:, :2])
-    if parts["outline"] is None and parts["electrodes"] is None and getattr(keys, "kind", None) == "chest":
-        parts["outline"] = Wall.circle(np.zeros(2), 1.0)  # A round chest has none of a disc's symmetry.
+    parts = {key: getattr(keys, key) for key in SENSOR_KEYS} | given
+    if isinstance(parts["electrodes"], int) and "electrodes" not in given:
+        parts["electrodes"] = None
+    if isinstance(parts["outline"], str) and not names_a_file("outline", parts["outline"]):
+        parts["outline"] = _built_in_wall(parts["outline"], read_electrodes(parts["electrodes"]), keys)
     sensor = read_sensor(**parts)
     paper = paper_data()
     if (
@@ -49,10 +54,22 @@ def sensor_of(keys: SensorKeys, **given: Any) -> Sensor:
     return sensor
 
 
+def _built_in_wall(name: str, places: np.ndarray | None, keys: SensorKeys) -> Wall | None:
+    if name == "thorax":
+        return Wall.of(*boundary_loops(thorax.thorax_mesh(Cache())))
+    if name == "chest":
+        return chest_wall() if places is None else wall_through(places[:, :2])
+    if places is None and isinstance(keys, ChestData):
+        return Wall.circle(np.zeros(2), 1.0)  # A round chest has none of a disc's symmetry.
+    return None
+
+
 def body_and_protocol(keys: SensorKeys, sensor: Sensor) -> tuple[Body, Protocol]:
     count = sensor.electrodes or int(keys.electrodes)
     skips = keys.drive_skip, keys.sense_skip
-    protocol = sensor.protocol or skip_protocol(count, *skips, rotating=getattr(keys, "rotating", False))
+    protocol = sensor.protocol or skip_protocol(
+        count, *skips, rotating=isinstance(keys, Setup) and keys.rotating
+    )
     if isinstance(keys, Setup) and keys.current != paper_data().current:
         if Path(keys.protocol or "").suffix.lower() in ARRAY_ENDINGS:
             raise InputError("data.protocol gives the currents, so leave out data.current")
@@ -99,16 +116,18 @@ def finer_model(setup: Setup, geometry: Geometry, halvings: int) -> ForwardModel
     return ForwardModel(*parts, geometry.protocol)
 
 
-def described(setup: SensorKeys, body: Body) -> dict[str, Any]:
+def described(setup: ScoredBySimulation, body: Body) -> dict[str, Any]:
     """For a saved model, which holds what the files said and so need not name them."""
-    own = dict.fromkeys(setup.files, "own") | {"electrodes": len(body)}
+    own: dict[str, Any] = dict.fromkeys(setup.files, "own") | {"electrodes": len(body)}
+    if setup.phantoms:
+        own["phantoms"] = "own"
     return setup.model_dump(include=set(Setup.model_fields)) | own
 
 
-def own_phantoms(data: SensorKeys, body: Body) -> OwnPhantoms | None:
-    if (named := getattr(data, "phantoms", None)) is None:
+def own_phantoms(data: ScoredBySimulation, body: Body) -> OwnPhantoms | None:
+    if data.phantoms is None:
         return None
-    arguments = dict(named)
+    arguments = dict(data.phantoms)
     target = arguments.pop("_target_", None)
     arguments.pop("_partial_", None)  # Hydra's word for what is done here anyway.
     if not isinstance(target, str) or not callable(locate(target)):
@@ -116,7 +135,6 @@ def own_phantoms(data: SensorKeys, body: Body) -> OwnPhantoms | None:
     return OwnPhantoms(target, partial(locate(target), **arguments), body.in_units)
 
 
-def phantoms_key(data: SensorKeys) -> object:
+def phantoms_key(data: ScoredBySimulation) -> object:
     """Changes with a user's function, and with its arguments."""
-    named = getattr(data, "phantoms", None)
-    return named and [named, source_fingerprint(targets_of(named))]
+    return data.phantoms and [data.phantoms, source_fingerprint(targets_of(data.phantoms))]

@@ -5,7 +5,7 @@ import numpy as np
 from eitrbf.cache import Blocks, Cache
 from eitrbf.datasets.dataset import Dataset
 from eitrbf.datasets.realistic import Simulations
-from eitrbf.datasets.settings import DataPlan, Measuring, TankData
+from eitrbf.datasets.settings import DataPlan, Measuring, RealisticData
 from eitrbf.datasets.setups import own_phantoms, phantoms_key
 from eitrbf.instruments.instrument import Instrument, channel_units
 from eitrbf.instruments.tank import carried_over, relative_change, tank_instrument
@@ -28,11 +28,11 @@ _GAIN = 0.03  # Of a channel.
 _FACTOR_ERROR = 0.005  # With noise or dead channels, the frame's overall factor is found a little off.
 
 
-def plan(data: TankData) -> DataPlan:
+def plan(data: RealisticData) -> DataPlan:
     return Tank.of(data).plan()
 
 
-def load(data: TankData, measuring: Measuring, cache: Cache) -> Dataset:
+def load(data: RealisticData, measuring: Measuring, cache: Cache) -> Dataset:
     return Tank.of(data).benchmark(measuring, cache)
 
 

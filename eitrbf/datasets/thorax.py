@@ -9,7 +9,7 @@ from eitrbf.physics.electrodes import Electrodes
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.refine import refine
 from eitrbf.physics.sensor import Body
-from eitrbf.physics.wall import Wall
+from eitrbf.physics.wall import Wall, boundary_loops
 
 ELECTRODES = 16  # pyEIT numbers their nodes first.
 
@@ -38,14 +38,8 @@ def with_electrodes(coarse: Mesh, halvings: int, contact_impedance: float) -> tu
     return mesh, Electrodes(nodes, contact_impedance)
 
 
-def wall(mesh: Mesh) -> Wall:
-    """In pyEIT's own unit, which is about a radius."""
-    scaled = Wall.round(mesh)
-    return Wall(tuple(map(scaled.in_units, scaled.loops)), np.zeros(2), 1.0)
-
-
 def body(mesh: Mesh, electrodes: Electrodes) -> Body:
-    outline = wall(mesh)
+    outline = Wall.as_given(boundary_loops(mesh)[0])  # pyEIT's own unit is about a radius.
     edges, _ = mesh.boundary
     owners = electrodes.owners(mesh)
     lengths = np.bincount(owners[owners >= 0], mesh.edge_lengths(edges[owners >= 0]))

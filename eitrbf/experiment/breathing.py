@@ -1,26 +1,27 @@
 """What a recording of a chest shows: its breaths, the tidal image, and where the air goes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from eitrbf.arrays import evenly
+from eitrbf.datasets.chest import Chest
 from eitrbf.datasets.realistic import whole_frames
+from eitrbf.experiment.imaging import image_series
 from eitrbf.experiment.imaging_models import model_images
-from eitrbf.metrics.breaths import Breaths, find_breaths
+from eitrbf.instruments.response import Response
+from eitrbf.metrics.lungs import shares
 from eitrbf.metrics.verdict import Quality
-from eitrbf.readers.change import Change, compare, mean_frame
-from eitrbf.readers.frames import Frames
+from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS
+from eitrbf.readers.breaths import Breaths
+from eitrbf.readers.change import Change
+from eitrbf.readers.recording import Recording
 from eitrbf.saved.model import SavedModel
 
 _TRAINED_SIZES = (0.025, 0.07)  # The RMS change of most simulated breaths.
 _NOISE_SAMPLES = 32
-_LEAST_BREATH = 0.001  # As the mean relative change. Less is no breathing, however quiet the instrument is.
-# Frames are a chest's if two of three hold: the reference is this uneven, it is this steep, there are so many breaths.
-_UNEVEN = 0.06
-_STEEP = 0.6
-_BREATHS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,35 +60,60 @@ class Breathing:
         }
 
 
-def breaths_in(change: Change) -> Breaths:
-    """Air raises the voltages, so this needs no image."""
-    curve = change.values @ np.sign(change.usual.expected) / len(change.protocol)
-    noise = float(np.median(change.noise[change.usable])) * np.sqrt(2 / len(change.protocol))
-    return find_breaths(np.where(change.usable, curve, np.nan), noise, _LEAST_BREATH)
+def image_breaths(
+    recording: Recording, model: SavedModel, chest: Chest, response: Response
+) -> tuple[np.ndarray, Quality, Breathing]:
+    """With the conductivities (n, E) of the frames, and their quality."""
+    change = recording.change
+    breaths = recording.breaths
+    mean = recording.mean_breath()
+    on_top_of = _whole(mean, chest)[0] if mean and breaths.ends.size else None
+    images, figures = image_series(partial(_images, model, chest, on_top_of), change, response)
+
+    tidal = np.full(len(model.mesh.triangles), np.nan)
+    quality = None
+    if mean:
+        (image,), of_mean = image_series(partial(_images, model, chest, None), mean, response)
+        judged = Quality(mean, of_mean, "lungs")
+        if judged.words[0] != "unchanged":
+            quality = judged
+            tidal = image - 1 if image.mean() > 1 else 1 - image  # Two frames may come in either order.
+            # Between breaths, all that changes is what the image leaves out. So a frame is as good as the breath.
+            figures = figures._replace(smooth_misfit=of_mean.smooth_misfit.repeat(len(change)))
+    curve = 1 - images @ (model.mesh.areas / model.mesh.areas.sum()).astype(np.float32)
+    sides = {side: float(share) for side, share in shares(tidal, model.mesh).items()}
+    per_minute = 60 * (recording.frames.rate or np.nan) / breaths.period
+    return (
+        images,
+        Quality(change, figures, "lungs"),
+        Breathing(breaths, tidal, curve, sides, per_minute, quality),
+    )
 
 
-def mean_of(frames: Frames, rows: np.ndarray) -> Frames:
-    return mean_frame(replace(frames, voltages=frames.voltages[rows]))
-
-
-def mean_breath(frames: Frames, breaths: Breaths) -> Change:
-    return compare(mean_of(frames, breaths.ends), mean_of(frames, breaths.starts))
-
-
-def breath_contrasts(model: SavedModel, change: Change, mean: np.ndarray | None) -> np.ndarray:
-    """(n, E), for changes of any size and sign, although a method has learnt only whole breaths in.
+def _images(
+    model: SavedModel, chest: Chest, mean: np.ndarray | None, change: Change
+) -> tuple[np.ndarray, np.ndarray]:
+    """Conductivities and contrasts for changes of any size and sign, though a method has learnt only whole breaths in.
 
     Each is imaged on top of the recording's `mean` breath (M,), whose own image is then taken off. That image is made
     with the noise of some of the frames, since a method draws less where it reads more noise.
     """
-    changes = whole_frames(change)
+    changes = _whole(change, chest)
     if mean is None:
-        return _scaled_contrasts(model, changes, ~change.alive)
-    (usable,) = np.nonzero(change.usable)
-    sample = changes[usable[evenly(len(usable), _NOISE_SAMPLES)]] if usable.size else changes[:1]
-    noise = change.usual.reciprocity.fit(sample, np.ones(sample.shape, bool)).residual
-    alone = _scaled_contrasts(model, mean + noise, np.zeros(sample.shape, bool)).mean(axis=0)
-    return _scaled_contrasts(model, mean + changes, ~change.alive) - alone
+        contrasts = _scaled_contrasts(model, changes, ~change.alive)
+    else:
+        reciprocity = change.usual.reciprocity
+        (usable,) = np.nonzero(change.usable)
+        sample = changes[usable[evenly(len(usable), _NOISE_SAMPLES)]] if usable.size else changes[:1]
+        everywhere = np.ones(sample.shape, bool)
+        (clean,) = reciprocity.fit(mean[None], everywhere[:1]).fitted
+        alone = _scaled_contrasts(model, clean + reciprocity.fit(sample, everywhere).residual, ~everywhere)
+        contrasts = _scaled_contrasts(model, clean + changes, ~change.alive) - alone.mean(axis=0)
+    return (1 + contrasts).clip(CONDUCTIVITY_LIMITS[0]), contrasts
+
+
+def _whole(change: Change, chest: Chest) -> np.ndarray:
+    return whole_frames(change, None if change.alive[change.usable].all() else chest.filler)
 
 
 def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> np.ndarray:
@@ -95,13 +121,3 @@ def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarra
     sizes = np.sqrt(np.mean(changes**2, axis=1, keepdims=True)).clip(1e-12)
     scales = np.copysign(sizes / sizes.clip(*_TRAINED_SIZES), changes @ np.sign(model.reference)[:, None])
     return scales * model_images(model, changes / scales, missing)[1]
-
-
-def looks_like_a_chest(change: Change) -> bool:
-    """For frames that were compared with a flat body."""
-    reference = change.reference
-    is_uneven = reference.unevenness > _UNEVEN
-    is_steep = reference.steepness > _STEEP
-    if is_uneven == is_steep:
-        return is_uneven
-    return len(breaths_in(change).ends) >= _BREATHS

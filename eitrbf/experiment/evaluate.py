@@ -146,7 +146,8 @@ def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str
     kept = kept_phantoms(len(levels), truths.shape[1]) if name == "test" else SHOWN
     judged = _JUDGED_IN_TRAINING if name == "train" else len(truths)
     regions = split.regions if split.regions.size else None
-    tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged, regions)
+    are_changes = dataset.quantity != "conductivity" and not split.phantoms.size
+    tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged, regions, are_changes)
     steps = len(levels) * -(-len(truths) // BLOCK)
     for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):
         tally.add(block.rows, block.level, images_of(block))

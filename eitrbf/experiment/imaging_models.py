@@ -80,6 +80,10 @@ def model_sensor(model: SavedModel) -> Sensor:
         )
     if model.sensor is None and model.setup["outline"] != "disc":
         raise InputError(f"the model is for pyEIT's mesh of a thorax, not for a circular tank. {_ADVICE}")
+    if not model.protocol.trusted.all():
+        raise InputError(
+            f"the model needs the values on driven electrodes, which are left out of measured frames. {_ADVICE}"
+        )
     return model.sensor or USUAL_SENSOR
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from eitrbf.cache import Cache
 from eitrbf.datasets import kind_module
-from eitrbf.datasets.settings import DataPlan, DataSettings, MeasuredData
+from eitrbf.datasets.settings import DataPlan, DataSettings, MeasuredData, SensorKeys
 from eitrbf.errors import InputError
 from eitrbf.experiment.settings import Settings
 from eitrbf.fingerprint import code_fingerprint, digest, file_digest
@@ -90,7 +90,7 @@ def plan_job(settings: Settings, known: DataPlan | None = None) -> Job:
     targets = targets_of({"model": model, "data": data.in_effect})
     code = digest([code_fingerprint(), source_fingerprint(targets)])
     # Files count by their contents, wherever they lie.
-    paths = [f"data.{name}" for name in ("path", *getattr(data, "files", ()))]
+    paths = [f"data.{name}" for name in ("path", *(data.files if isinstance(data, SensorKeys) else ()))]
     key = digest([in_effect | dict.fromkeys(paths), model, code])
     return Job(settings, plan, model, method, in_effect, targets, code, key)
 
@@ -109,7 +109,8 @@ def plan_data(data: DataSettings) -> tuple[DataPlan, str | None]:
 
 @cache
 def _plan_data(data: DataSettings, stamps: tuple[tuple[Path, int, int], ...]) -> tuple[DataPlan, str | None]:
-    files = [(path.name, file_digest(path)) for path, _, _ in stamps]
+    # The name of a measured file says which case it is.
+    files = [("" if isinstance(data, SensorKeys) else path.name, file_digest(path)) for path, _, _ in stamps]
     return kind_module(data.kind).plan(data), digest(files) if files else None
 
 

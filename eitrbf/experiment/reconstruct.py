@@ -10,14 +10,8 @@ from eitrbf.datasets.realistic import Simulations, noise_level, whole_frames
 from eitrbf.datasets.settings import data_settings, paper_data
 from eitrbf.datasets.tank import Tank
 from eitrbf.errors import InputError
-from eitrbf.experiment.breathing import (
-    Breathing,
-    breath_contrasts,
-    breaths_in,
-    looks_like_a_chest,
-    mean_breath,
-    mean_of,
-)
+from eitrbf.experiment.breathing import image_breaths
+from eitrbf.experiment.imaging import image_series
 from eitrbf.experiment.imaging_models import (
     Recipe,
     fitted_model,
@@ -27,24 +21,21 @@ from eitrbf.experiment.imaging_models import (
 )
 from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.instruments.response import Response
-from eitrbf.metrics.breaths import Breaths
-from eitrbf.metrics.lungs import shares
 from eitrbf.metrics.quality import Figures
-from eitrbf.metrics.verdict import Quality
-from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS
+from eitrbf.metrics.verdict import Contents, Quality
 from eitrbf.physics.mesh import Mesh
-from eitrbf.progress import progress
+from eitrbf.physics.sensor import Sensor
 from eitrbf.readers.change import Change, compare
-from eitrbf.readers.frames import FRAMES_AT_A_TIME, Frames
+from eitrbf.readers.frames import Frames
+from eitrbf.readers.recording import Recording, looks_like_a_chest
 from eitrbf.saved.model import SavedModel
-from eitrbf.threads import row_blocks
 
 _NOTABLE_GAIN = 0.03
 # Shapes take a hundred times as long as the network. By default, a longer series gets them for only so many
 # frames: those that the network explains worst, if it leaves more than this misfit.
 MOST_SHAPE_FITS = 500
 _BAD_MISFIT = 0.2
-_CHEST_ADVICE = "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs."
+_CHEST_ADVICE = "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs, or --outline if it is another body."
 _FOR_RESEARCH = "This is for research, not for diagnosis or treatment."
 
 
@@ -59,20 +50,19 @@ def image_frames(
     """`eitrbf.reconstruct` explains the options."""
     if isinstance(method, SavedModel):
         frames, reference = (frames_for_model(part, method, electrode_width) for part in (frames, reference))
-    source, is_clockwise = _simulations(frames, reference, method, electrode_width, clockwise)
-    is_chest = isinstance(source, Chest)
-    if is_chest and same_gain:
-        raise InputError(
-            "--same-gain is for tanks: an overall factor is always taken out of a chest's frames"
-        )
+    stated = model_sensor(method) if isinstance(method, SavedModel) else method.sensor
+    source, is_clockwise = _simulations(frames, reference, method, stated, electrode_width, clockwise)
     frames, reference = (replace(part, body=source.response.usual.body) for part in (frames, reference))
-    change = compare(frames, reference)
-    if is_chest:
-        breaths = breaths_in(change)
-        if reference.is_own_mean and breaths.starts.size:
-            note = f"the mean start of {len(breaths.starts)} breath(s)"
-            reference = replace(mean_of(frames, breaths.starts), notes=(note,))
-            change = compare(frames, reference)
+    if isinstance(source, Chest):
+        if same_gain:
+            raise InputError(
+                "--same-gain is for tanks: an overall factor is always taken out of a chest's frames"
+            )
+        recording = Recording.of(frames, reference)
+        reference = recording.reference
+        change = recording.change
+    else:
+        change = compare(frames, reference)
 
     if isinstance(method, SavedModel):
         model = method
@@ -81,30 +71,23 @@ def image_frames(
         model = fitted_model(method, source, noise_level(change, source.instrument(False).usual_noise))
         name = method.name
     notes = [_described("Frames", frames), _described("Reference", reference), *change.notes]
-    notes += _about(name, source, is_clockwise)
+    notes += _about(name, source, is_clockwise if stated.places is None else None)
     response = replace(source.response, mesh=model.mesh)
-    breathing = None
-    advice = [_CHEST_ADVICE] if not is_chest and looks_like_a_chest(change) else []
-    if is_chest:
-        images, figures, breathing = _chest_images(model, frames, change, breaths, response)
-        advice.append(_FOR_RESEARCH)
-    elif isinstance(method, Recipe) and method.is_default and len(change) > MOST_SHAPE_FITS:
-        images, figures, fitted = _long_series(model, change, response)
-        notes.append(
-            f"The series is long, so shapes were tried only where the network explains little ({fitted} frames). "
-            "--method shape_fit tries them in every frame"
-        )
+    if isinstance(source, Chest):
+        images, quality, breathing = image_breaths(recording, model, source, response)
+        advice = [_FOR_RESEARCH]
     else:
-        images, figures = _images(model, change, response)
-    if not is_chest:
-        notes += _apply_gain(images, figures.gain, same_gain)
+        is_default = isinstance(method, Recipe) and method.is_default
+        images, quality, remarks = _image_tank(change, model, response, is_default)
+        notes += [*remarks, *_apply_gain(images, quality.figures.gain, same_gain)]
+        breathing = None
+        advice = [_CHEST_ADVICE] if looks_like_a_chest(change) else []
 
     body = source.body
     mesh = Mesh(body.in_units(model.mesh.nodes), model.mesh.triangles)
     if body.wall is None and not is_clockwise:  # One fit serves both directions of a ring.
         mesh = Mesh(mesh.nodes * [-1, 1], mesh.triangles[:, ::-1])
         body = replace(body, middles=-body.middles)
-    quality = Quality(change, figures, is_chest)
     about = name, quality, tuple(notes), frames.first, frames.rate
     return Reconstruction(mesh, images, body, *about, breathing, tuple(advice))
 
@@ -113,17 +96,16 @@ def _simulations(
     frames: Frames,
     reference: Frames,
     method: Recipe | SavedModel,
+    sensor: Sensor,
     width: float | None,
     clockwise: bool | None,
 ) -> tuple[Simulations, bool]:
     """Those that are like the frames, and whether an even ring of electrodes is numbered clockwise."""
     count = reference.electrodes
     if isinstance(method, SavedModel):
-        sensor = model_sensor(method)
         values: dict[str, Any] = {"kind": "chest" if method.quantity == "ventilation" else "tank"}
         values["electrode_width"] = method.setup["electrode_width"]
     else:
-        sensor = method.sensor
         values = method.settings.data.model_dump()
         if isinstance(stated := values["electrodes"], int) and stated not in (count, paper_data().electrodes):
             raise InputError(
@@ -149,64 +131,38 @@ def _simulations(
     return kind(data_settings(values | {"electrodes": count}), sensor, reference.protocol), is_clockwise
 
 
-def _about(method: str, source: Simulations, is_clockwise: bool) -> list[str]:
+def _about(method: str, source: Simulations, is_clockwise: bool | None) -> list[str]:
+    """`is_clockwise` is None where the electrodes' places were given."""
     body = source.body
-    sensor = source.sensor
-    first = f"Method: {method}, for {len(body)} electrodes {body.widths.mean():.3g}° wide"
-    if not (source.data.electrode_width or sensor.has_widths):
-        first += " (a guess: see --electrode-width)"
+    lines = [f"Method: {method}, for {len(body)} electrodes {body.widths.mean():.3g}° wide"]
+    if not (source.data.electrode_width or source.sensor.has_widths):
+        lines[0] += " (a guess: see --electrode-width)"
     if isinstance(source, Chest):
-        return [
-            first,
-            "The front is at the top and the subject's left on the right. setup.png shows the electrodes",
-        ]
-    if sensor.places is not None:
-        return [first, "Lengths are in the unit of the electrodes' places"]
-    return [
-        first,
-        f"Electrode 1 is at the top, and the numbers run {'' if is_clockwise else 'counter-'}clockwise",
-    ]
+        lines.append("The front is at the top of the image, and the subject's left is on its right")
+    if is_clockwise is None:
+        return [*lines, "Lengths are in the unit of the electrodes' places"]
+    direction = "clockwise" if is_clockwise else "counter-clockwise"
+    return [*lines, f"Electrode 1 is at the top, and the numbers run {direction}"]
 
 
-def _images(
-    model: SavedModel, change: Change, response: Response, breath: np.ndarray | None = None
-) -> tuple[np.ndarray, Figures]:
-    """For a chest, `breath` (M,) is the change of its mean breath, if it has one."""
-    images = np.empty((len(change), len(model.mesh.triangles)), np.float32)
-    blocks = []
-    for rows in progress(row_blocks(len(images), FRAMES_AT_A_TIME), "Imaging"):
-        part = change[rows]
-        if model.quantity == "ventilation":
-            contrasts = breath_contrasts(model, part, breath)
-            images[rows] = (1 + contrasts).clip(CONDUCTIVITY_LIMITS[0])
-        else:
-            images[rows], contrasts = model_images(model, whole_frames(part), ~part.alive)
-        blocks.append(Figures.of(part, contrasts, response))
-    images[~change.usable] = np.nan
-    return images, Figures(*map(np.concatenate, zip(*blocks, strict=True)))
+def _image_tank(
+    change: Change, model: SavedModel, response: Response, is_default: bool
+) -> tuple[np.ndarray, Quality, list[str]]:
+    """With any notes on how it was done."""
+    holds: Contents = "own phantoms" if model.setup.get("phantoms") else "objects"
+    if is_default and holds == "objects" and len(change) > MOST_SHAPE_FITS:
+        images, figures, fitted = _long_series(model, change, response)
+        note = (
+            f"The series is long, so shapes were tried only where the network explains little ({fitted} frames). "
+            "--method shape_fit tries them in every frame"
+        )
+        return images, Quality(change, figures), [note]
+    images, figures = _images(model, change, response)
+    return images, Quality(change, figures, holds), []
 
 
-def _chest_images(
-    model: SavedModel, frames: Frames, change: Change, breaths: Breaths, response: Response
-) -> tuple[np.ndarray, Figures, Breathing]:
-    breath = None
-    tidal = np.full(len(model.mesh.triangles), np.nan)
-    quality = None
-    if breaths.ends.size or len(change) == 1:
-        mean = mean_breath(frames, breaths) if breaths.ends.size else change
-        (image,), figures = _images(model, mean, response)
-        breath = mean.values[0] if breaths.ends.size else None
-        tidal = image - 1 if image.mean() > 1 else 1 - image  # The two frames may come in either order.
-        quality = Quality(mean, figures, is_chest=True)
-    images, figures = _images(model, change, response, breath)
-    areas = model.mesh.areas
-    sides = {side: float(share) for side, share in shares(tidal, model.mesh).items()}
-    per_minute = 60 * (frames.rate or np.nan) / breaths.period
-    return (
-        images,
-        figures,
-        Breathing(breaths, tidal, 1 - images @ (areas / areas.sum()), sides, per_minute, quality),
-    )
+def _images(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures]:
+    return image_series(lambda part: model_images(model, whole_frames(part), ~part.alive), change, response)
 
 
 def _long_series(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures, int]:

@@ -25,11 +25,11 @@ def frame_lines(quality: Quality, first: int) -> list[str]:
         else "Reciprocity error: unknown, since no value was measured both ways",
         f"Dead channels: {_dead_channels(change, first)}",
     ]
-    if change.reference.has_own_gains and not quality.is_chest:  # No chest is much like the standard one.
+    if change.reference.has_own_gains and quality.holds != "lungs":  # No chest is much like the standard one.
         lines.append(
             "The reference's channels differ widely from the empty body's. Each is divided by its own value there"
         )
-    if len(change) > 1 and quality.is_chest:  # Its words come and go with each breath.
+    if len(change) > 1 and quality.holds == "lungs":  # Its words come and go with each breath.
         counts = Counter(quality.words.tolist()).most_common()
         lines.append(f"Frames by quality: {', '.join(f'{count} {word}' for word, count in counts)}")
     elif len(change) > 1:
@@ -51,8 +51,9 @@ def quality_lines(quality: Quality, first: int) -> list[str]:
         lines.append(f"The picture shows frame {first + shown}, which changed most. In that frame:")
     if change.size[shown] >= NO_CHANGE:
         misfit = quality.figures.misfit[shown]
+        noise = f", with {change.noise[shown]:.2%} noise" if change.noise[shown] else ""
         lines += [
-            f"Change from the reference: {change.size[shown]:.1%}, with {change.noise[shown]:.2%} noise",
+            f"Change from the reference: {change.size[shown]:.1%}{noise}",
             f"The image explains {1 - misfit**2:.0%} of the change (misfit {misfit:.2f})",
         ]
     return [*lines, f"Quality: {quality.verdict}"]

@@ -13,6 +13,7 @@ from eitrbf.physics.reciprocity import Reciprocity, by_pattern
 
 _MOST_SPARE = 500  # So many disagreements give the noise level within 3%.
 _REMEMBERED_GAPS = 16
+_LEAST_UNIT = 0.015  # Of the large voltages. It matters in a narrow body, where even the median is near zero.
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -22,7 +23,8 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def channel_units(reference: np.ndarray) -> np.ndarray:
     """(..., M): each channel's own size, but not so small that a value near zero magnifies its noise."""
-    return np.hypot(reference, 0.5 * np.median(np.abs(reference), axis=-1, keepdims=True))
+    median, large = np.quantile(np.abs(reference), [0.5, 0.95], axis=-1, keepdims=True)
+    return np.hypot(reference, np.maximum(0.5 * median, _LEAST_UNIT * large))
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from eitrbf.physics.reciprocity import Reciprocity
 _BLOB = 0.1  # Changes are sums of Gaussians of this width, in radii.
 _ERROR = 0.05  # Of each value, against the RMS of a change: noise, and all that a flat disc leaves out.
 _WEAKEST_SHARE = 0.25
+_MOST_IN_WEAKEST = 0.1  # Against the RMS of a change.
 _SMOOTH_AXES = 12
 
 
@@ -31,6 +32,8 @@ class UsualChanges:
         self.is_disc = body is ideal_disc(len(protocol.currents))
         self.expected = frozen(body.frame(protocol))
         self.units = channel_units(self.expected)
+        in_units = self.expected / self.units
+        self.has_both_signs = bool(in_units.min() < -_ERROR and in_units.max() > _ERROR)
 
     @cached_property
     def reciprocity(self) -> Reciprocity:
@@ -82,6 +85,12 @@ class UsualChanges:
         basis = self.reciprocity.basis
         _, directions = np.linalg.eigh(basis.T @ self.covariance @ basis)
         return basis @ directions[:, : max(1, int(_WEAKEST_SHARE * basis.shape[1]))]
+
+    @cached_property
+    def shows_noise(self) -> bool:
+        """Whether a frame has so many values that the `weakest` directions hold little else."""
+        variances = np.vecdot(self.weakest.T @ self.covariance, self.weakest.T)
+        return bool(variances.mean() < _MOST_IN_WEAKEST**2)
 
     @cached_property
     def confuses_mirror_images(self) -> bool:

@@ -35,7 +35,7 @@ class Tally:
     """Against the `truths` (n, E), of which `single` (n,) marks those with one inclusion.
 
     The first `kept` images are kept. All get their errors, and the first `judged` every other metric too.
-    Chests come with the `regions` (n, E) of their lungs.
+    Chests come with the `regions` (n, E) of their lungs. If the truths `are_changes`, their background is 0.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class Tally:
         kept: int,
         judged: int,
         regions: np.ndarray | None = None,
+        are_changes: bool = False,
     ) -> None:
         self.truths = truths
         self.single = single
@@ -57,7 +58,7 @@ class Tally:
         self._values: ByPhantom = defaultdict(lambda: np.full((len(levels), len(truths[:judged])), np.nan))
         self._values |= {name: np.empty((len(levels), len(truths))) for name in ERRORS}
         self._backgrounds = np.zeros((len(truths[:judged]), 1))
-        if regions is None:  # Inclusions cover far less than half of the body, but lungs may not.
+        if not are_changes:  # Inclusions cover far less than half of the body.
             for rows in row_blocks(len(self._backgrounds), _ROWS_PER_TASK):
                 self._backgrounds[rows] = np.median(truths[rows], axis=1, keepdims=True)
 

@@ -5,13 +5,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from eitrbf.metrics.quality import Figures
 from eitrbf.readers.change import Change
 
+Contents = Literal["objects", "lungs", "own phantoms"]  # That the method has learnt to expect.
 ACCEPTED = ("good", "fair")
 # Each limit is named for the word that a frame gets beyond it. `Figures`, `Change` and `Reference` define the figures.
 _FAIR_MISFIT = 0.08
@@ -47,7 +48,7 @@ class _Rule(NamedTuple):
 class Quality:
     change: Change
     figures: Figures
-    is_chest: bool = False
+    holds: Contents = "objects"
 
     @cached_property
     def words(self) -> np.ndarray:
@@ -107,7 +108,7 @@ class Quality:
                 "noisy",
                 "Trust only large, strong features.",
             ),
-            *(self._chest_rules() if self.is_chest else self._tank_rules()),
+            *(self._chest_rules() if self.holds == "lungs" else self._tank_rules()),
             _Rule(True, "good", ""),
         ]
 
@@ -134,8 +135,12 @@ class Quality:
         figures = self.figures
         reference = change.reference
         log_gain = np.abs(np.log(figures.gain))
-        shape = "round" if change.usual.is_disc else "as its outline says"
-        uneven = f"The reference shows objects, misplaced electrodes or a body that is not {shape}"
+        has_objects = self.holds == "objects"
+        uneven = "The reference shows objects, uneven electrodes or a body that is not round (see --outline)"
+        if not change.usual.is_disc:
+            uneven = (
+                "The reference shows objects, another outline, or electrodes in other places or another order"
+            )
         return [
             _Rule(
                 reference.unevenness > _POOR_UNEVENNESS,
@@ -161,12 +166,14 @@ class Quality:
                 "The change is faint against the noise, so places are more certain than sizes and values.",
             ),
             _Rule(
-                ~figures.is_clear | (figures.objects > _FAIR_OBJECTS),
+                has_objects & (~figures.is_clear | (figures.objects > _FAIR_OBJECTS)),
                 "fair",
                 "The number of objects is uncertain.",
             ),
             _Rule(
-                figures.elongation > _FAIR_ELONGATION, "fair", "A long object may be two that stand close."
+                has_objects & (figures.elongation > _FAIR_ELONGATION),
+                "fair",
+                "A long object may be two that stand close.",
             ),
             _Rule(
                 (_FAIR_GAINS[0] < log_gain) & (log_gain < _FAIR_GAINS[1]),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eitrbf.errors import InputError
 from eitrbf.physics.wall import Wall
 
 REGIONS = ("right front", "right back", "left front", "left back")  # Of the lungs, numbered from 1.
@@ -64,7 +65,7 @@ def chest_wall() -> Wall:
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     circle = np.column_stack([np.sin(angles), np.cos(angles)])
     wall = Wall.of(circle / np.linalg.norm(circle, exponent, axis=1, keepdims=True) * [1, depth])
-    return Wall(wall.loops, np.zeros(2), 1.0)
+    return Wall.as_given(wall.loops[0])
 
 
 def wall_through(places: np.ndarray) -> Wall:
@@ -72,7 +73,13 @@ def wall_through(places: np.ndarray) -> Wall:
     from scipy.interpolate import CubicSpline
 
     spline = CubicSpline(np.arange(len(places) + 1), np.vstack([places, places[0]]), bc_type="periodic")
-    return Wall.of(spline(np.arange(_CORNERS_PER_ELECTRODE * len(places)) / _CORNERS_PER_ELECTRODE))
+    try:
+        return Wall.of(spline(np.arange(_CORNERS_PER_ELECTRODE * len(places)) / _CORNERS_PER_ELECTRODE))
+    except InputError as error:
+        raise InputError(
+            f"no chest passes through the {len(places)} electrodes in their order. List them as they follow each other "
+            "round the belt, or give the outline too"
+        ) from error
 
 
 class Breaths(NamedTuple):

@@ -83,7 +83,7 @@ def place(
 
     Only centres are drawn again after a clash, so sizes keep their distribution.
     """
-    reach = np.maximum(wall.reach, 1) if wall else 1
+    reach = np.maximum(wall.reach - clearance, 1) if wall else 1
     radii = phantoms[..., [A, B]].max(axis=2)
     first, second = np.triu_indices(phantoms.shape[1], 1)
     waiting = radii > 0

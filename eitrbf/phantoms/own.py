@@ -52,7 +52,7 @@ class OwnPhantoms:
 
     def _span(self, mesh: Mesh) -> str:
         nodes = self.in_units(mesh.nodes).round(10) + 0.0
-        return "x from {:.3g} to {:.3g} and y from {:.3g} to {:.3g}".format(
+        return "x from {:.7g} to {:.7g} and y from {:.7g} to {:.7g}".format(
             *np.sort(nodes, axis=0)[[0, -1]].T.flat
         )
 

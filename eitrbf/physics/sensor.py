@@ -187,7 +187,7 @@ def _on_the_wall(places: np.ndarray, wall: Wall, is_stated: bool) -> np.ndarray:
         x, y = places[worst]
         where = "the outer wall" if is_stated else "the circle through the electrodes"
         advice = (
-            "Give both in one unit and from one origin"
+            "Give both in one unit, from one origin and with y up"
             if is_stated
             else "A body that is no disc needs its outline"
         )

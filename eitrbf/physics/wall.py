@@ -58,13 +58,9 @@ class Wall:
         return wall
 
     @classmethod
-    def round(cls, mesh: Mesh) -> Self:
-        """The boundary of a mesh."""
-        faces = shapely.polygonize(shapely.linestrings(mesh.nodes[mesh.boundary[0]])).geoms
-        body = max(faces, key=lambda face: shapely.Polygon(face.exterior).area, default=shapely.Polygon())
-        if not np.isclose(body.area, mesh.areas.sum(), rtol=1e-6, atol=0):
-            raise InputError("its triangles overlap, or fall into pieces. A body is one flat piece")
-        return cls.of(np.array(body.exterior.coords), [np.array(hole.coords) for hole in body.interiors])
+    def as_given(cls, corners: np.ndarray) -> Self:
+        """From the corners of one of our own outlines, which are in radii already."""
+        return cls((_from_top(corners),), np.zeros(2), 1.0)
 
     @classmethod
     def circle(cls, centre: np.ndarray, radius: float) -> Self:
@@ -111,6 +107,15 @@ class Wall:
     def degrees_of(self, points: np.ndarray) -> np.ndarray:
         """(n, 2) -> (n,): the nearest places on the outer loop."""
         return 360 * self.polygon.exterior.project(shapely.points(points), normalized=True)
+
+
+def boundary_loops(mesh: Mesh) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The corners of its outline, and of each hole."""
+    faces = shapely.polygonize(shapely.linestrings(mesh.nodes[mesh.boundary[0]])).geoms
+    body = max(faces, key=lambda face: shapely.Polygon(face.exterior).area, default=shapely.Polygon())
+    if not np.isclose(body.area, mesh.areas.sum(), rtol=1e-6, atol=0):
+        raise InputError("its triangles overlap, or fall into pieces. A body is one flat piece")
+    return np.array(body.exterior.coords), [np.array(hole.coords) for hole in body.interiors]
 
 
 def _from_top(corners: np.ndarray) -> np.ndarray:

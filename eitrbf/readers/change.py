@@ -210,7 +210,7 @@ def _changes(frames: np.ndarray, reference: Reference, is_half: bool) -> _Rows:
     if is_half or not (fit.spare > 1).any():
         # Where each value stands twice, its noise does too.
         weakest = _filled(values, alive, usual) @ usual.weakest
-        noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1))
+        noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1)) * usual.shows_noise
     errors = _reciprocity_error(voltages, alive, usual, is_half)
     return _Rows(values, alive, factor, np.nan_to_num(noise), errors)
 

@@ -16,7 +16,7 @@ from eitrbf.readers.text import COMMENT, DELIMITERS, check_decimal_marks, open_t
 _MOST_BYTES = 20 * 2**20
 _MOST_TITLES = 100  # Lines above the header.
 _LARGEST = 1e100
-_UNIT = re.compile(r"(?:\s*[(\[]|[\s_/]+(?:in\s)?)([µμmcdk]?m|in|inch|px|deg|°)[)\]]?$")
+_UNIT = re.compile(r"(?:\s*[(\[]|[\s_/]+(?:in\s)?)([µμmcdk]?m|in|inch|px|deg|°)(?:rees)?[)\]]?$")
 Rows = dict[int, list[str]]  # The cells of each line that has any, by its number.
 
 
@@ -113,6 +113,8 @@ def _headed(cells: list[str], spellings: Mapping[str, Sequence[str]], line: int)
                     raise InputError(f"line {line} has two columns for {name}")
                 places[name] = place
                 units.update(_UNIT.findall(text))
+    if units & {"deg", "°"}:
+        raise InputError(f"line {line} has a column in degrees. Give lengths, all in one unit")
     if len(units) > 1:
         raise InputError(f"its columns are in {' and '.join(sorted(units))}. Give all lengths in one unit")
     return places

@@ -25,7 +25,7 @@ def likeness(frames: np.ndarray, usual: UsualChanges, by_reciprocity: bool = Tru
     kept = sizes > 0.05 * typical
     logs = np.log(sizes / typical + 0.3)
     score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
-    if expected.min() < 0:  # Where a pattern has both signs, they say more than the magnitudes do.
+    if usual.has_both_signs:  # Then they say more than the magnitudes do.
         by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
         score = np.where(_is_one_signed(frames), score, by_sign)
     if by_reciprocity and partners is not None:
@@ -86,7 +86,7 @@ def signed_frames(frames: np.ndarray, usual: UsualChanges, base: np.ndarray | No
     """
     signed = in_phase(frames, usual.expected)
     rows = _is_one_signed(frames)
-    if usual.expected.min() < 0 and rows.any():
+    if usual.has_both_signs and rows.any():
         base = usual.expected if base is None else base
         magnitudes = np.abs(frames[rows])
         factors = np.nan_to_num(

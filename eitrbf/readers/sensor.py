@@ -17,7 +17,7 @@ from eitrbf.errors import InputError
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol, pair_protocol
 from eitrbf.physics.sensor import ELECTRODE_LIMITS, USUAL_SENSOR, Sensor
-from eitrbf.physics.wall import Wall
+from eitrbf.physics.wall import Wall, boundary_loops
 from eitrbf.readers.columns import read_columns
 from eitrbf.readers.containers import reading
 from eitrbf.readers.data_sets import every_array, mesh_of
@@ -27,9 +27,10 @@ Part = str | Path | ArrayLike | None  # A file, or its table as an array.
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", "")
 ARRAY_ENDINGS = (".npz", ".mat")
 _CORNER = {"x": ["x"], "y": ["y"]}
-_PLACE = _CORNER | {"width": ["width", "w"]}
+_PLACE = _CORNER | {"width": ["width", "w", "diameter", "length"]}
 _NUMBER = {"number": ["number", "electrode", "no", "no.", "nr", "id", "index"]}
 _PAIRS = {"source": ["source", "a"], "sink": ["sink", "b"], "plus": ["plus", "m"], "minus": ["minus", "n"]}
+_COUNT_ADVICE = ". It names a file of places; the number of electrodes follows from the frames"
 _MOST_CORNERS = 100_000
 _MOST_VALUES = 4096  # In a frame. Judging one takes matrices of this size squared.
 _MOST_MESH_BYTES = 200 * 2**20
@@ -64,7 +65,7 @@ def _read(role: str, part: Any, reader: Callable[[Any], Any]) -> Any:
     name = f" {part}" if isinstance(part, str | Path) else ""
     try:
         if name and not (part := Path(part).expanduser()).is_file():
-            raise InputError("there is no such file")
+            raise InputError("there is no such file" + (_COUNT_ADVICE if part.name.isdecimal() else ""))
         return reader(part)
     except InputError as error:
         raise InputError(f"cannot use the {role}{name}: {error}") from error
@@ -92,7 +93,7 @@ def _wall(part: Any) -> Wall:
     elif isinstance(part, Path) and part.suffix.lower() not in _TABLES:
         part = _meshio_mesh(part)
     if isinstance(part, Mesh):
-        return Wall.round(part)
+        return Wall.of(*boundary_loops(part))
     table = _table(part, _CORNER, 2)
     if len(table["x"]) > _MOST_CORNERS:
         raise InputError(f"it has {len(table['x']):,} corners, and the limit is {_MOST_CORNERS:,}")

@@ -5,7 +5,7 @@ from PIL import Image
 
 from eitrbf.experiment.breathing import Breathing
 from eitrbf.experiment.reconstruction import Reconstruction
-from eitrbf.report.sketch import GREY, Sketch, on_white
+from eitrbf.report.sketch import Sketch, on_white
 
 PANEL_WIDTH = 680
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 650, 70, 340  # Of the curve.
@@ -14,7 +14,6 @@ _BLUE = (40, 115, 180)
 _PALE = (150, 198, 222)
 _RED = (200, 60, 55)
 _MOST_MARKED = 100  # Breaths. More dots would hide the curve.
-_TICKS = 5
 
 
 def breathing_panel(result: Reconstruction, breathing: Breathing, height: int) -> Image.Image:
@@ -49,22 +48,7 @@ def _draw_curve(sketch: Sketch, result: Reconstruction, breathing: Breathing) ->
         for place in points[np.concatenate(breathing.breaths)]:
             sketch.dot(place, 2.5, _RED)
 
-    left, bottom = _LEFT - 8, _BOTTOM + 8
-    sketch.line([(left, _TOP), (left, bottom), (_RIGHT, bottom)], GREY)
-    for value in _ticks(*x_limits):
-        x = np.interp(value, x_limits, (_LEFT, _RIGHT))
-        sketch.line([(x, bottom), (x, bottom + 4)], GREY)
-        sketch.text((x, bottom + 6), f"{value:g}", 13, "ma")
-    for value in _ticks(*y_limits):
-        y = np.interp(value, y_limits, (_BOTTOM, _TOP))
-        sketch.line([(left - 4, y), (left, y)], GREY)
-        sketch.text((left - 7, y), f"{value:g}", 13, "rm")
+    bottom = _BOTTOM + 8
+    sketch.x_axis(x_limits, (_LEFT, _RIGHT), bottom)
+    sketch.y_axis(y_limits, (_BOTTOM, _TOP), _LEFT - 8)
     sketch.text(((_LEFT + _RIGHT) / 2, bottom + 34), "seconds" if result.rate else "frame", 13)
-
-
-def _ticks(low: float, high: float) -> np.ndarray:
-    """Round numbers between the two."""
-    rough = (high - low) / _TICKS
-    steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
-    step = steps[np.abs(np.log(steps / rough)).argmin()]
-    return step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0

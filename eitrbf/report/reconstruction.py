@@ -15,10 +15,10 @@ from eitrbf.report.sketch import GREY, Sketch, View, on_white, write_on
 
 MOST_ANIMATED_FRAMES = 200
 _SIZE = (760, 680)
-_CORNER = (90, 80)
+_CORNER = (105, 70)
 _SIDE = 480
-_BAR = (640, 130, 20, 380)  # Left, top, width and height.
-_TITLE = (330, 22)
+_BAR = (670, 130, 20, 380)  # Left, top, width and height.
+_TITLE = (345, 22)
 # From the most resistive, through the reference, to the most conductive.
 _COLOURS = np.array(
     [
@@ -106,8 +106,11 @@ class _Painter:
         if result.breathing:
             _name_sides(sketch, view)
         elif result.body.wall:
-            view.draw_extent(sketch)
-        self._draw_bar(sketch)
+            view.draw_axes(sketch)
+        if result.breathing:
+            self._draw_ventilation_bar(sketch, scaled_to.max())
+        else:
+            self._draw_conductivity_bar(sketch)
         sketch.text((_SIZE[0] / 2, _SIZE[1] - 8), caption, 14, "md")
         self._overlay = sketch.picture()
         self._background = on_white(self._overlay)
@@ -117,8 +120,7 @@ class _Painter:
         if np.isnan(image).any():
             picture.paste(_UNUSABLE_COLOUR, _CORNER, self._mask)
         else:
-            shades = np.interp(image, self._scale, (0, _SHADES, 2 * _SHADES)).round().astype(np.uint8)
-            sums = self._blurred(np.append(shades, np.uint8(0))[self._grid.at_centres])
+            sums = self._blurred(np.append(self._shades(image), np.uint8(0))[self._grid.at_centres])
             pixels = Image.fromarray((sums * self._per_cover).round().clip(0, 2 * _SHADES).astype(np.uint8))
             pixels.putpalette(_PALETTE.tobytes())
             picture.paste(pixels.convert("RGB"), _CORNER, self._mask)
@@ -129,15 +131,33 @@ class _Painter:
     def _blurred(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(Image.fromarray(pixels).filter(self._blur))
 
-    def _draw_bar(self, sketch: Sketch) -> None:
+    def _draw_conductivity_bar(self, sketch: Sketch) -> None:
         left, top, width, height = _BAR
-        for y, colour in zip(np.linspace(top + height, top, len(_PALETTE)), _PALETTE.tolist(), strict=True):
-            sketch.line([(left, y), (left + width, y)], tuple(colour), 2.5)
+        _draw_bar(sketch, _PALETTE, "conductivity\nrelative to\nthe reference")
         for share in np.linspace(0, 1, 5):
             y = top + height * (1 - share)
             sketch.line([(left + width, y), (left + width + 4, y)])
             sketch.text((left + width + 8, y), f"{np.interp(share, (0, 0.5, 1), self._scale):.3g}", 13, "lm")
-        sketch.text((left + width, top - 16), "conductivity\nrelative to\nthe reference", 13, "md")
+
+    def _draw_ventilation_bar(self, sketch: Sketch, highest: float) -> None:
+        """It has only as much red as the images do."""
+        left, top, _, height = _BAR
+        conductivities = np.linspace(max(highest, 1), self._scale[0], len(_PALETTE))
+        _draw_bar(sketch, _PALETTE[self._shades(conductivities)], "fall of\nconductivity,\nin %")
+        sketch.y_axis(
+            (100 * (1 - conductivities[0]), 100 * (1 - conductivities[-1])), (top + height, top), left
+        )
+
+    def _shades(self, conductivities: np.ndarray) -> np.ndarray:
+        return np.interp(conductivities, self._scale, (0, _SHADES, 2 * _SHADES)).round().astype(np.uint8)
+
+
+def _draw_bar(sketch: Sketch, colours: np.ndarray, label: str) -> None:
+    """The colours run from its bottom to its top."""
+    left, top, width, height = _BAR
+    for y, colour in zip(np.linspace(top + height, top, len(colours)), colours.tolist(), strict=True):
+        sketch.line([(left, y), (left + width, y)], tuple(colour), 2.5)
+    sketch.text((left + width / 2, top - 16), label, 13, "md")
 
 
 def _name_sides(sketch: Sketch, view: View) -> None:
@@ -147,7 +167,7 @@ def _name_sides(sketch: Sketch, view: View) -> None:
         ((x, top - 42), "front"),
         ((x, bottom + 42), "back"),
         ((left - 52, y), "right"),
-        ((right + 48, y), "left"),
+        ((right + 42, y), "left"),
     ]:
         sketch.text(place, word, colour=GREY)
 

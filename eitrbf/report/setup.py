@@ -9,10 +9,11 @@ from eitrbf.physics.sensor import Body
 from eitrbf.report.sketch import Sketch, View, on_white
 
 _SIZE = (800, 800)
-_VIEW = ((110, 60), 600)
+_VIEW = ((125, 50), 600)
 _ELECTRODES = (178, 24, 43)
 _CURRENT = (230, 130, 20)
 _VOLTAGE = (33, 102, 172)
+_BENDS = (0.15, 0.3)  # Of their lines towards the middle, so that they leave the wall and each other.
 
 
 def setup_text(body: Body, protocol: Protocol) -> str:
@@ -20,7 +21,7 @@ def setup_text(body: Body, protocol: Protocol) -> str:
     if pairs := _first_pairs(protocol):
         (source, sink), (plus, minus) = np.add(pairs, 1)
         lines.append(
-            f"The first: current in at {source} and out at {sink}; voltage of {plus} less that of {minus}"
+            f"The first: current in at {source} and out at {sink} (orange); voltage of {plus} less {minus} (blue)"
         )
     return "\n".join(lines)
 
@@ -28,16 +29,11 @@ def setup_text(body: Body, protocol: Protocol) -> str:
 def save_setup(body: Body, protocol: Protocol, file: BinaryIO) -> None:
     sketch = Sketch(*_SIZE)
     view = View(body, *_VIEW)
-    for pair, colour, word in zip(
-        _first_pairs(protocol), (_CURRENT, _VOLTAGE), ("current", "voltage"), strict=False
-    ):
-        ends = view(body.places[list(pair)])
-        towards = view(np.zeros(2)) - ends.mean(axis=0)
-        bend = ends.mean(axis=0) + (50 if word == "current" else 90) * towards / (np.linalg.norm(towards) + 1)
-        sketch.line([ends[0], bend, ends[1]], colour, 2)
-        sketch.text(bend + 32 * towards / (np.linalg.norm(towards) + 1), word, colour=colour)
+    for pair, colour, depth in zip(_first_pairs(protocol), (_CURRENT, _VOLTAGE), _BENDS, strict=False):
+        ends = body.places[list(pair)]
+        sketch.line(view(np.array([ends[0], (1 - depth) * ends.mean(axis=0), ends[1]])), colour, 2)
     view.draw_body(sketch, _ELECTRODES, 17)
-    view.draw_extent(sketch)
+    view.draw_axes(sketch)
     sketch.text((_SIZE[0] / 2, _SIZE[1] - 40), setup_text(body, protocol), 17)
     on_white(sketch.picture()).save(file, "PNG", compress_level=1)
 

@@ -14,6 +14,9 @@ from eitrbf.physics.sensor import Body
 INK = (40, 40, 40)
 GREY = (130, 130, 130)
 Colour = tuple[int, int, int]
+Pair = tuple[float, float]
+_TICK = 4
+_TICK_SPACING = 85  # About so many pixels.
 _FINER = 2  # Lines are drawn so many times as large and then shrunk, which smooths them.
 _LABEL_GAP = 17  # Pixels from an electrode to its number.
 
@@ -45,9 +48,32 @@ class Sketch:
         x, y = _FINER * np.asarray(place)
         self._draw.text((x, y), text, colour, _font(_FINER * size), anchor, align="center")
 
+    def x_axis(self, limits: Pair, ends: Pair, y: float) -> None:
+        """From the pixel `ends[0]`, where it has the value `limits[0]`, to `ends[1]`."""
+        self.line([(ends[0], y), (ends[1], y)], GREY)
+        for x, label in _ticks(limits, ends):
+            self.line([(x, y), (x, y + _TICK)], GREY)
+            self.text((x, y + _TICK + 2), label, 13, "ma")
+
+    def y_axis(self, limits: Pair, ends: Pair, x: float) -> None:
+        self.line([(x, ends[0]), (x, ends[1])], GREY)
+        for y, label in _ticks(limits, ends):
+            self.line([(x - _TICK, y), (x, y)], GREY)
+            self.text((x - _TICK - 3, y), label, 13, "rm")
+
     def picture(self) -> Image.Image:
         """Clear where nothing is drawn."""
         return self._image.reduce(_FINER)
+
+
+def _ticks(limits: Pair, ends: Pair) -> list[tuple[float, str]]:
+    """The pixels and labels of round numbers between the limits."""
+    low, high = limits
+    rough = (high - low) / max(2, abs(ends[1] - ends[0]) / _TICK_SPACING)
+    steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+    step = steps[np.abs(np.log(steps / rough)).argmin()]
+    values = step * np.arange(np.ceil(low / step - 0.01), np.floor(high / step + 0.01) + 1) + 0.0
+    return [(float(np.interp(value, limits, ends)), f"{value:.10g}") for value in values]
 
 
 def write_on(picture: Image.Image, place: tuple[float, float], text: str, size: int) -> None:
@@ -86,24 +112,10 @@ class View:
             along = (points[-1] - points[0]) / np.linalg.norm(points[-1] - points[0])
             sketch.text(points[4] + _LABEL_GAP * along[::-1] * [1, -1], str(number), size, colour=colour)
 
-    def draw_extent(self, sketch: Sketch) -> None:
-        """The least and greatest x and y, in the user's unit."""
+    def draw_axes(self, sketch: Sketch) -> None:
+        """Axes in the user's unit."""
         corners = np.array([-self.reach, self.reach])
         (left, bottom), (right, top) = self(corners)
-        low, high = self.body.in_units(corners).round(12)
-        gap = 2 * _LABEL_GAP
-        sketch.line(
-            [
-                (left, bottom + gap + 4),
-                (left, bottom + gap),
-                (right, bottom + gap),
-                (right, bottom + gap + 4),
-            ],
-            GREY,
-        )
-        sketch.line(
-            [(left - gap - 4, bottom), (left - gap, bottom), (left - gap, top), (left - gap - 4, top)], GREY
-        )
-        for x, y, (value_x, value_y) in [(left, bottom, low), (right, top, high)]:
-            sketch.text((x, bottom + gap + 6), f"{value_x:.4g}", 12, "ma", GREY)
-            sketch.text((left - gap - 7, y), f"{value_y:.4g}", 12, "rm", GREY)
+        (low_x, low_y), (high_x, high_y) = self.body.in_units(corners)
+        sketch.x_axis((low_x, high_x), (left, right), bottom + 2 * _LABEL_GAP)
+        sketch.y_axis((low_y, high_y), (bottom, top), left - 2 * _LABEL_GAP)

@@ -17,9 +17,11 @@ from eitrbf import (
     simulate,
     skip_protocol,
 )
-from eitrbf.metrics.breaths import find_breaths
 from eitrbf.metrics.lungs import lung_scores
 from eitrbf.physics.tall import HEIGHT, TallModel
+from eitrbf.readers.breaths import find_breaths
+from eitrbf.readers.change import compare, own_mean
+from eitrbf.readers.recording import looks_like_a_chest
 
 QUICK = ["data.train=3000"]
 
@@ -141,6 +143,18 @@ def test_a_recording_from_the_command(eitrbf, recording, chest_runs):
     assert np.load("out/conductivity.npz")["left_share"] > 0.7
 
 
+def test_a_loose_electrode_is_left_out_of_every_frame(recording, chest_runs):
+    voltages = recording[0].copy()
+    channels = skip_protocol().electrodes_used[:, 4]
+    voltages[:, channels] *= 1 + 0.3 * np.random.default_rng(0).standard_normal(
+        (len(voltages), channels.sum())
+    )
+    result = reconstruct(voltages, data="chest", settings=QUICK, runs_dir=chest_runs)
+    assert "52 of 208, left out (electrode 5)\n" in result.summary()
+    assert result.breathing.breaths.period == pytest.approx(24, abs=0.4)
+    assert result.breathing.shares["right"] > 0.85
+
+
 def test_two_frames_a_held_breath_and_a_tank(recording, chest_runs, lab):
     def image(*frames):
         return reconstruct(*frames, data="chest", settings=QUICK, runs_dir=chest_runs)
@@ -152,12 +166,15 @@ def test_two_frames_a_held_breath_and_a_tank(recording, chest_runs, lab):
     )
     held = image(empty * (1 + 3e-4 * np.random.default_rng(1).standard_normal((40, 208))))
     assert "No breath was found" in held.summary() and np.isnan(held.breathing.shares["left"])
+    one_of_many = image(read_frames(voltages, frame=8), own_mean(read_frames(voltages)))
+    assert one_of_many.breathing.quality is None
     assert "flat body" in image(lab.frame(lab.PLASTIC), lab.frame()).summary()
 
 
 def test_real_chests(outside_data, chest_runs):
     def breathing(name, rate):
         frames = read_frames(outside_data / "recordings" / name, frame_rate=rate)
+        assert looks_like_a_chest(compare(frames, own_mean(frames)))
         return reconstruct(frames, data="chest", method="rbf_quick", runs_dir=chest_runs).breathing
 
     for pig in (2, 1):

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from eitrbf import (
+    ForwardModel,
     InputError,
     Mesh,
     Protocol,
@@ -19,6 +20,8 @@ from eitrbf import (
     simulate,
     skip_protocol,
 )
+from eitrbf.readers.change import compare
+from eitrbf.readers.sensor import read_sensor
 
 PAGE = (Path(__file__).parents[2] / "docs/own-body.md").read_text(encoding="utf-8")
 OPTIONS = [word for key in ("outline", "electrodes", "protocol") for word in (f"--{key}", f"{key}.csv")]
@@ -111,6 +114,35 @@ def test_values_on_driven_electrodes_are_left_out(corner):
     np.testing.assert_array_equal(frames.voltages[0], voltages[[len(set(row)) == 4 for row in rows]])
 
 
+def test_a_signed_frame_keeps_its_signs_where_all_of_a_protocol_is_negative(corner):
+    rows = [(d, d % 14 + 1, p, p % 14 + 1) for d in range(1, 15) for p in range(1, 15)]
+    body = {
+        "outline": corner.OUTLINE,
+        "electrodes": corner.PLACES,
+        "protocol": [r for r in rows if len(set(r)) == 4],
+    }
+    empty, filled = (
+        corner.frame(*objects, protocol=skip_protocol(14)) for objects in ([], [(60, 1e4, 1e4 - 15, 0.3)])
+    )
+    change = compare(*(read_frames(frame, **body) for frame in (filled, empty)))
+    np.testing.assert_array_less(change.values * np.sign(change.usual.expected), 1)
+    np.testing.assert_array_less(-1, change.values * np.sign(change.usual.expected))
+
+
+def test_the_tiny_voltages_of_a_narrow_channel_are_no_fault():
+    outline = [(0, 0), (1000, 0), (1000, 80), (0, 80)]
+    x = np.arange(60, 1000, 125)
+    places = [*((each, 0) for each in x), *((each, 80) for each in x[::-1])]
+    model = ForwardModel(
+        *read_sensor(outline, places, None).body(16).with_electrodes(50, 0.05), skip_protocol()
+    )
+    rod = np.hypot(*(model.mesh.centroids - (1, 0)).T) < 0.15
+    frames = model.voltages([np.where(rod, 0.1, 1), np.ones(len(rod))])
+    frames += 1e-4 * frames.max() * np.random.default_rng(0).standard_normal(frames.shape)
+    change = compare(*(read_frames(frame, outline=outline, electrodes=places) for frame in frames))
+    assert change.alive.all() and change.noise[0] < 0.02
+
+
 def test_an_even_ring_on_an_outline_runs_either_way(eitrbf, lab):
     angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
     circle = np.array([100, 50]) + 10 * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -134,7 +166,8 @@ def test_a_saved_model_refuses_another_set_up(files, corner, configured):
 def test_runs_are_ranked_together_only_if_their_files_hold_the_same(eitrbf, files):
     run = ["run", "data=tank", *SMALL, "test_noise=[0.01]"]
     eitrbf(*run, "model=mean", "data.outline=outline.csv")
-    eitrbf(*run, "model=noser", "data.outline=./outline.csv")
+    Path("copy.csv").write_bytes(Path("outline.csv").read_bytes())
+    eitrbf(*run, "model=noser", "data.outline=copy.csv")
     Path("outline.csv").write_text("x,y\n0,0\n2,0\n2,1\n0,1")
     assert "Skipping" not in eitrbf(*run, "model=mean", "data.outline=outline.csv")
     Path("other.csv").write_text("x,y\n0,0\n3,0\n3,1\n0,1")

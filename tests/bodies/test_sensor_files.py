@@ -75,6 +75,7 @@ def test_a_hole_in_a_mesh_stays_a_hole():
         ("outline", "x,y\n0,0\n1,5,0\n1,1", "decimal mark"),
         ("outline", "x,y\n0,0\n1,?\n1,1", "line 3 has '\\?' for y"),
         ("outline", "x,y\n0,0\n#N/A,0\n1,1\n0,1", "line 3 has '#N/A' for x"),
+        ("electrodes", ("width", "width (degrees)"), "a column in degrees"),
         ("electrodes", ("10,0,4", "10,9,4"), r"electrode 1 at \(10, 9\) is 9 off"),
         ("electrodes", ("10,0,4", "37,0,4"), "electrodes 1 and 2 overlap"),
         ("electrodes", ("10,0,4", "10,0,0"), "line 2 has a width"),
@@ -95,7 +96,7 @@ def test_a_fault_is_named_before_any_work(files, key, text, cause):
     ("words", "cause"),
     [
         ("data=tank data.protocol=protocol.csv data.drive_skip=1", "the skips"),
-        ("data=tank data.protocol=protocol.csv data.electrodes=16", "can have no effect"),
+        ("data=tank data.protocol=protocol.csv data.electrodes=16", "a protocol for 14 electrodes"),
         ("data=tank data.protocol=protocol.csv data.electrodes=20", "has 14 electrodes"),
         ("data=tank data.electrodes=electrodes.csv", "needs its outline"),
         (
