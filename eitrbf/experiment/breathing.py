@@ -20,7 +20,7 @@ from eitrbf.readers.change import Change
 from eitrbf.readers.recording import Recording
 from eitrbf.saved.model import SavedModel
 
-_TRAINED_SIZES = (0.025, 0.07)  # The RMS change of most simulated breaths.
+_USUAL_SIZE = 0.04  # The RMS change of a simulated breath of middling depth.
 _NOISE_SAMPLES = 32
 
 
@@ -119,5 +119,5 @@ def _whole(change: Change, chest: Chest) -> np.ndarray:
 def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Each change is imaged as a breath in of a usual depth, and scaled back."""
     sizes = np.sqrt(np.mean(changes**2, axis=1, keepdims=True)).clip(1e-12)
-    scales = np.copysign(sizes / sizes.clip(*_TRAINED_SIZES), changes @ np.sign(model.reference)[:, None])
+    scales = np.copysign(sizes / _USUAL_SIZE, changes @ np.sign(model.reference)[:, None])
     return scales * model_images(model, changes / scales, missing)[1]

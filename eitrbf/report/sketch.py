@@ -68,7 +68,7 @@ class Sketch:
 
 def _ticks(limits: Pair, ends: Pair) -> list[tuple[float, str]]:
     """The pixels and labels of round numbers between the limits."""
-    low, high = limits
+    low, high = map(float, limits)
     rough = (high - low) / max(2, abs(ends[1] - ends[0]) / _TICK_SPACING)
     steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
     step = steps[np.abs(np.log(steps / rough)).argmin()]

@@ -114,19 +114,16 @@ def test_values_on_driven_electrodes_are_left_out(corner):
     np.testing.assert_array_equal(frames.voltages[0], voltages[[len(set(row)) == 4 for row in rows]])
 
 
-def test_a_signed_frame_keeps_its_signs_where_all_of_a_protocol_is_negative(corner):
+def test_a_protocol_of_negative_values_is_not_taken_for_magnitudes(corner):
     rows = [(d, d % 14 + 1, p, p % 14 + 1) for d in range(1, 15) for p in range(1, 15)]
-    body = {
-        "outline": corner.OUTLINE,
-        "electrodes": corner.PLACES,
-        "protocol": [r for r in rows if len(set(r)) == 4],
-    }
-    empty, filled = (
-        corner.frame(*objects, protocol=skip_protocol(14)) for objects in ([], [(60, 1e4, 1e4 - 15, 0.3)])
+    oil = (60, 1e4, 1e4 - 15, 0.1)
+    frames = [corner.frame(*objects, protocol=skip_protocol(14)) for objects in ([oil], [])]
+    body = {"outline": corner.OUTLINE, "electrodes": corner.PLACES}
+    positive, negative = (
+        compare(*(read_frames(frame, **body, protocol=protocol) for frame in frames)).values
+        for protocol in (None, [row for row in rows if len(set(row)) == 4])
     )
-    change = compare(*(read_frames(frame, **body) for frame in (filled, empty)))
-    np.testing.assert_array_less(change.values * np.sign(change.usual.expected), 1)
-    np.testing.assert_array_less(-1, change.values * np.sign(change.usual.expected))
+    np.testing.assert_allclose(negative, -positive, atol=1e-5)
 
 
 def test_the_tiny_voltages_of_a_narrow_channel_are_no_fault():
