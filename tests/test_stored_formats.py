@@ -68,6 +68,14 @@ def test_a_stored_shape_fit_images_a_tank(lab):
     np.testing.assert_allclose(lab.centre(result.mesh, result.conductivity[0], -1), lab.PLASTIC[:2], atol=0.1)
 
 
+@pytest.mark.parametrize("name", ["shape_fit", "chest_tv", "chest_rbf_quick"])
+def test_a_stored_model_of_another_body_gives_the_images_that_it_gave(name):
+    answers = np.load(STORED / "format3/answers.npz")
+    result = reconstruct(*answers[f"{name}_frames"], model=load_model(STORED / f"format3/{name}.npz"))
+    np.testing.assert_allclose(result.conductivity, answers[name], atol=0.02)
+    np.testing.assert_allclose(result.electrodes, answers[f"{name}_electrodes"], atol=1e-6)
+
+
 def test_the_stored_scores_and_images_of_each_phantom_give_tests_and_pictures(tmp_path):
     exported(tmp_path, "format2/phantoms/noser", "format2/phantoms/mean", choices=Choices(worst=2))
     assert "the worst phantoms for noser" in (tmp_path / "section.tex").read_text()
