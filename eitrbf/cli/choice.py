@@ -24,12 +24,13 @@ from eitrbf.readers.files import Layout, Source, read_together
 from eitrbf.readers.frames import Frames
 from eitrbf.readers.sensor import read_sensor
 from eitrbf.saved.model import SavedModel
-from eitrbf.sources import make_importable
+from eitrbf.sources import make_importable, targets_of
 from eitrbf.tracking.own_logs import logging_nowhere
 
 NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
 _DEFAULT_METHODS = {"tank": "shape_fit", "chest": "rbf_tuned"}
 _FOR_OWN_PHANTOMS = "rbf_tuned"  # They may be nothing like the ellipses that shape_fit tries.
+_NEED_A_PATH = ("kit4", "ktc2023", "file")  # They would be refused for that, which is not the reason.
 # Beside the model's own. The frames and the other options decide the rest.
 _KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
 
@@ -83,19 +84,20 @@ def choose(
 
 
 def one_run(words: Sequence[str], config_dir: str | Path | None) -> Settings:
-    from eitrbf.cli.config import (  # Hydra takes longer to start than a frame to image.
-        Composer,
-        refuse_ignored,
-    )
+    # Hydra takes longer to start than a frame takes to image.
+    from eitrbf.cli.config import Composer, refuse_ignored
     from eitrbf.cli.overrides import axes, combinations
 
     composer = Composer(config_dir)
-    make_importable(composer.import_folders)
     overrides, *others = combinations(axes(words))
     if others:
         raise InputError("this is no sweep, so give each setting one value")
     settings = composer.settings(overrides)
     refuse_ignored(axes(words), [settings.data])
+    # Only where it is needed, since a saved model may run code from any folder that is made importable.
+    targets = targets_of({"model": settings.model, "data": settings.data.in_effect})
+    if not all(str(target).startswith("eitrbf.") for target in targets):
+        make_importable(composer.import_folders)
     return settings
 
 
@@ -107,11 +109,7 @@ def _settings(
             raise InputError(f"{key} cannot be set here. Only {', '.join(_KEYS)} and model.* can")
     if data in _DEFAULT_METHODS and not (method or words or config_dir):
         return _default_settings(data, Cache(Path(runs_dir).expanduser() / "cache"))
-    found = (
-        one_run([f"data={data}", "model=mean"], config_dir).data
-        if data not in ("kit4", "ktc2023", "file")
-        else None
-    )
+    found = None if data in _NEED_A_PATH else one_run([f"data={data}", "model=mean"], config_dir).data
     if not isinstance(found, RealisticData):
         raise InputError(
             f"--data {data} has no real instrument's errors to learn from. Use tank, chest, or a file of your own "

@@ -1,6 +1,5 @@
 """From the settings of a set-up to its body, its meshes and its simulator."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,12 @@ from eitrbf.datasets.settings import (
 )
 from eitrbf.errors import InputError
 from eitrbf.phantoms.chest import chest_wall, wall_through
-from eitrbf.phantoms.own import OwnPhantoms
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.protocol import Protocol, skip_protocol
 from eitrbf.physics.sensor import Body, Sensor
 from eitrbf.physics.wall import Wall, boundary_loops
 from eitrbf.readers.sensor import ARRAY_ENDINGS, read_electrodes, read_sensor
-from eitrbf.sources import locate, source_fingerprint, targets_of
 
 COARSE_RINGS = 14  # A tank's images are finer than the classical methods can resolve, or afford.
 
@@ -122,19 +119,3 @@ def described(setup: ScoredBySimulation, body: Body) -> dict[str, Any]:
     if setup.phantoms:
         own["phantoms"] = "own"
     return setup.model_dump(include=set(Setup.model_fields)) | own
-
-
-def own_phantoms(data: ScoredBySimulation, body: Body) -> OwnPhantoms | None:
-    if data.phantoms is None:
-        return None
-    arguments = dict(data.phantoms)
-    target = arguments.pop("_target_", None)
-    arguments.pop("_partial_", None)  # Hydra's word for what is done here anyway.
-    if not isinstance(target, str) or not callable(locate(target)):
-        raise InputError("data.phantoms needs _target_, the dotted path of a function of points and rng")
-    return OwnPhantoms(target, partial(locate(target), **arguments), body.in_units)
-
-
-def phantoms_key(data: ScoredBySimulation) -> object:
-    """Changes with a user's function, and with its arguments."""
-    return data.phantoms and [data.phantoms, source_fingerprint(targets_of(data.phantoms))]

@@ -7,8 +7,9 @@ import numpy as np
 
 from eitrbf.cache import Blocks, Cache
 from eitrbf.datasets.dataset import Dataset, Split
+from eitrbf.datasets.own_phantoms import own_phantoms, phantoms_key
 from eitrbf.datasets.settings import REMEASURED, DataPlan, Measuring, SimulatedData
-from eitrbf.datasets.setups import described, finer_model, own_phantoms, phantoms_key, setup_geometry
+from eitrbf.datasets.setups import described, finer_model, setup_geometry
 from eitrbf.errors import InputError
 from eitrbf.instruments.instrument import Instrument, Scaling
 from eitrbf.phantoms.inclusions import PhantomFamily

@@ -4,9 +4,9 @@ import numpy as np
 
 from eitrbf.cache import Blocks, Cache
 from eitrbf.datasets.dataset import Dataset
+from eitrbf.datasets.own_phantoms import own_phantoms, phantoms_key
 from eitrbf.datasets.realistic import Simulations
 from eitrbf.datasets.settings import DataPlan, Measuring, RealisticData
-from eitrbf.datasets.setups import own_phantoms, phantoms_key
 from eitrbf.instruments.instrument import Instrument, channel_units
 from eitrbf.instruments.tank import carried_over, relative_change, tank_instrument
 from eitrbf.phantoms.contrast import contrast, from_strength, paint_contrast, paint_mixed, strength

@@ -35,7 +35,10 @@ _NOTABLE_GAIN = 0.03
 # frames: those that the network explains worst, if it leaves more than this misfit.
 MOST_SHAPE_FITS = 500
 _BAD_MISFIT = 0.2
-_CHEST_ADVICE = "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs, or --outline if it is another body."
+_CHEST_ADVICE = (
+    "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs, or --outline if it is "
+    "another body."
+)
 _FOR_RESEARCH = "This is for research, not for diagnosis or treatment."
 
 

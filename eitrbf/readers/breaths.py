@@ -7,6 +7,8 @@ import numpy as np
 _SWING = 0.3  # A breath rises and falls by this share of the usual one. Heartbeats stay below.
 _ABOVE_NOISE = 7  # In standard deviations of the curve's noise.
 _REGULAR = (0.5, 1.5)  # A time between two breaths beyond these shares of the median is a pause or a stumble.
+_DEEPEST = 4  # A swing of more than so many median ones is a movement, and no breath.
+_BULK = (0.05, 0.95)  # The quantiles of a curve between which no spike lies.
 _LADDER = 0.7 ** np.arange(20)  # The swings that are tried, as shares of the curve's range.
 
 
@@ -29,13 +31,25 @@ class Breaths(NamedTuple):
 def find_breaths(curve: np.ndarray, noise: float, least: float) -> Breaths:
     """`curve` (n,) is NaN where a frame is lost, and `noise` is the standard deviation of each value.
     No breath is less deep than `least`.
-
-    The usual breath is the swing that holds most of the curve's power: count × depth². So neither a few large steps,
-    as when the subject is turned, nor many small heartbeats pass for it.
     """
     (known,) = np.nonzero(np.isfinite(curve))
     values = curve[known]
     least = max(least, _ABOVE_NOISE * noise)
+    starts, ends = _rises(values, max(_SWING * _usual_depth(values, least), least))
+    depths = values[ends] - values[starts]
+    is_breath = depths <= _DEEPEST * np.median(depths) if depths.size else np.zeros(0, bool)
+    return Breaths(known[starts[is_breath]], known[ends[is_breath]])
+
+
+def _usual_depth(values: np.ndarray, least: float) -> float:
+    """That of the swings which hold most of the curve's power: count × depth².
+
+    So neither a few large steps, as when the subject is turned, nor many small heartbeats pass for breaths.
+    """
+    low, high = np.quantile(values, _BULK)
+    values = values.clip(
+        low - (high - low) / 2, high + (high - low) / 2
+    )  # One cough must not outweigh them all.
     usual = 0.0
     most = 0.0
     for swing in np.ptp(values) * _LADDER:
@@ -44,8 +58,7 @@ def find_breaths(curve: np.ndarray, noise: float, least: float) -> Breaths:
         if len(ends) * depth**2 > most:
             most = len(ends) * depth**2
             usual = depth
-    starts, ends = _rises(values, max(_SWING * usual, least))
-    return Breaths(known[starts], known[ends])
+    return usual
 
 
 def _rises(values: np.ndarray, swing: float) -> Breaths:

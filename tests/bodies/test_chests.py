@@ -92,7 +92,7 @@ def test_a_network_finds_lost_lungs_where_the_mean_paints_two(configured):
 
 
 @pytest.mark.parametrize("period", [4.1, 30.0, 180.0])
-@pytest.mark.parametrize("trouble", ["none", "heartbeat", "step", "drift", "pause", "gaps"])
+@pytest.mark.parametrize("trouble", ["none", "heartbeat", "step", "drift", "pause", "gaps", "spike"])
 def test_the_period_of_breathing(period, trouble):
     frames = np.arange(int(20.3 * period))
     phase = frames / period
@@ -102,6 +102,7 @@ def test_the_period_of_breathing(period, trouble):
         "step": 3.0 * (phase > 9.9),
         "drift": 0.15 * phase,
         "pause": np.where((phase > 8) & (phase < 13), -curve, 0),
+        "spike": 30.0 * (np.abs(phase - 7.5) < 0.2),
         "gaps": np.where(frames % 17 == 5, np.nan, 0),
     }.get(trouble, 0)
     assert find_breaths(curve, 0.02, 0.0).period == pytest.approx(period, rel=0.02)

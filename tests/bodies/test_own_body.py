@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -192,6 +193,12 @@ def negative(points, rng):
 def scalar(points, rng):
     return 2.0
 """
+
+
+def test_the_working_folder_is_importable_only_where_a_setting_names_code_in_it(eitrbf):
+    before = list(sys.path)
+    simulate("data=tank", *SMALL)
+    assert sys.path == before
 
 
 def test_own_phantoms_are_painted_and_measured(files, corner):
