@@ -37,7 +37,7 @@ class Simulations:
     def of(cls, data: RealisticData) -> Self:
         sensor = data.sensor
         _, protocol = body_and_protocol(data, sensor)
-        return cls(data, sensor, protocol.select(protocol.trusted))
+        return cls(data, sensor, protocol.only_trusted())
 
     @cached_property
     def body(self) -> Body:

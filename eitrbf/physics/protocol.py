@@ -61,6 +61,10 @@ class Protocol:
         """(M,): those that a real instrument is imaged from. They are the `undriven`, unless few are."""
         return self.undriven if self.undriven.mean() >= 0.5 else np.ones(len(self), bool)
 
+    def only_trusted(self) -> "Protocol":
+        """The protocol of the `trusted` values."""
+        return self.select(self.trusted)
+
     @property
     def driven(self) -> np.ndarray:
         """(M, L): the currents under which each value is read."""

@@ -162,7 +162,7 @@ def rough_body(sensor: Sensor, count: int) -> EmptyBody | None:
     """Good enough to tell a right reading of a file from a wrong one. None for the ideal disc."""
     if sensor.is_usual:
         return None
-    protocol = sensor.protocol.select(sensor.protocol.trusted) if sensor.protocol else skip_protocol(count)
+    protocol = sensor.protocol.only_trusted() if sensor.protocol else skip_protocol(count)
     parts = sensor.body(count).with_electrodes(max(_ROUGH_RINGS, count), CONTACT_IMPEDANCE)
     return empty_body(ForwardModel(*parts, protocol), sensor.is_ring)
 

@@ -149,7 +149,7 @@ def on_sensor(frames: Frames, sensor: Sensor) -> Frames:
         raise InputError(
             f"the frames are of {frames.electrodes} electrodes, and the set-up has {sensor.electrodes}"
         )
-    matched = frames.within(sensor.protocol.select(sensor.protocol.trusted)) if sensor.protocol else frames
+    matched = frames.within(sensor.protocol.only_trusted()) if sensor.protocol else frames
     if matched is None:
         raise InputError("the frames have their own pattern, which lacks values that the protocol lists")
     return replace(matched, body=rough_body(sensor, frames.electrodes))

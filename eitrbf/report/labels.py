@@ -25,7 +25,8 @@ def what_is_scored(settings: Flat) -> dict[str, Any]:
     if "test_noise" not in settings:  # The frames are those of the files, whatever is simulated to train on.
         return {name: settings[name] for name in _MEASURED_TEST if name in settings}
     names = [name for name in settings if name.startswith(_SIMULATED_TEST) and name not in _NOT_THE_TEST]
-    return {name: settings[name] for name in names if name not in _paths(settings)}
+    paths = _paths(settings)
+    return {name: settings[name] for name in names if name not in paths}
 
 
 def _paths(settings: Flat) -> list[str]:

@@ -105,11 +105,10 @@ class _Painter:
         view.draw_body(sketch)
         if result.breathing:
             _name_sides(sketch, view)
-        elif result.body.wall:
-            view.draw_axes(sketch)
-        if result.breathing:
             self._draw_ventilation_bar(sketch, scaled_to.max())
         else:
+            if result.body.wall:
+                view.draw_axes(sketch)
             self._draw_conductivity_bar(sketch)
         sketch.text((_SIZE[0] / 2, _SIZE[1] - 8), caption, 14, "md")
         self._overlay = sketch.picture()

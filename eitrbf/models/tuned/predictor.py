@@ -39,7 +39,7 @@ class TunedNetwork:
     second: Network | None
     level_weight: float
     sectors: int
-    sector: np.ndarray  # With `cell` and `shares`, all (E, v): see `Cut`. A tile counts as a sector..
+    sector: np.ndarray  # With `cell` and `shares`, all (E, v): see `Cut`. A tile counts as a sector.
     cell: np.ndarray
     shares: np.ndarray
     limits: tuple[float, float] | None  # Of the training images.
