@@ -1,7 +1,8 @@
 """A simulated stand-in for the evaluation set, made to differ from what the method assumes.
 
-Its objects are sharp polygons, some hollow on one side; its solver is the finite element model, with
-contact impedances; and its instrument is drawn at random, so a run has to calibrate to it.
+Its objects are sharp polygons, many hollow on one side, and some of its metal has a poor contact with the water. Its
+solver is the finite element model, with contact impedances. Its instrument is drawn at random, so a run has to
+calibrate to it, and has faults that the method's model of the errors lacks.
 
     python benchmarks/ktc2023.py FOLDER
 """
@@ -24,7 +25,7 @@ from eitrbf.physics.outlines import METAL, PLASTIC
 from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.rings import ring_with_electrodes
 from eitrbf.readers.ktc2023 import EVALUATION, REFERENCE, SIDE
-from eitrbf.seeds import generator
+from eitrbf.seeds import generator, log_uniform
 
 _FINE = 3 * SIDE  # Pixels on which objects are drawn.
 _TURN = np.exp(2j * np.pi * np.arange(120) / 120)
@@ -32,7 +33,19 @@ _LETTERS = (
     np.array([0, 2, 2 + 1j, 1 + 1j, 1 + 2j, 2j]),  # L
     np.array([1, 2, 2 + 2j, 3 + 2j, 3 + 3j, 3j, 2j, 1 + 2j]),  # T
     np.array([0, 3, 3 + 3j, 2 + 3j, 2 + 1j, 1 + 1j, 1 + 3j, 3j]),  # U
+    np.array([1, 2, 2 + 1j, 3 + 1j, 3 + 2j, 2 + 2j, 2 + 3j, 1 + 3j, 1 + 2j, 2j, 1j, 1 + 1j]),  # A cross.
+    np.append(_TURN[20:101], 0.55 * _TURN[100:19:-1] + 0.2),  # C
+    _TURN[:61],  # D
 )
+_SKIN = 0.015  # The thickness of the layer that stands for a metal's contact with the water.
+_POOR_CONTACT = 0.4  # The share of the metal objects that have one.
+_SKIN_CONDUCTIVITIES = (0.3, 3.0)
+# Faults of which the method is not told. All are standard deviations.
+_WATER_SLOPE = 0.01  # Of its conductivity, over one radius.
+_CONTACT_DRIFT = 0.3  # Of the logarithm of each electrode's impedance.
+_SATURATION = 0.003  # The share that the largest reading loses.
+_CROSSTALK = 0.001  # From a pair to the next.
+_NOISY_ELECTRODE = 3e-4  # Volts.
 
 
 def write_holdout(folder: Path, levels: tuple[int, ...], targets: int, seed: int, rings: int = 128) -> None:
@@ -76,36 +89,55 @@ class _MeshedTank:
         settings[np.flatnonzero(NAMES == "gains")[FAULTY]] = 0.97
         self.electronics = electronics = Electronics(settings)
         self.errors = ErrorModel(electronics)
-        contacts = rng.uniform(5e-4, 2e-3, ELECTRODES)
-        self.model = resistance_model(rings, electronics["width"][0], electronics["shifts"], contacts)
-        self.empty = self._resistance(np.ones(len(self.model.mesh.triangles)))
-        self.reference = electronics.frame(self.empty)
+        self.contacts = rng.uniform(5e-4, 2e-3, ELECTRODES)
+        self.model = resistance_model(rings, electronics["width"][0], electronics["shifts"], self.contacts)
+        self.saturation = abs(rng.normal(0, _SATURATION))
+        self.crosstalk = rng.normal(0, _CROSSTALK, SENSE.shape[1])
+        self.empty = self._resistance(np.ones(len(self.model.mesh.triangles)), self.contacts)
+        self.full_scale = np.abs(electronics.frame(self.empty)).max()
+        self.reference = self._read(self.empty)
 
     def measure(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The frame of a picture of classes, with up to twice the errors that the method expects."""
+        """The frame of a picture of classes, with up to twice the errors that the method expects, and others."""
+        slope = self.model.mesh.centroids @ rng.normal(0, _WATER_SLOPE, 2)
+        contacts = self.contacts * rng.lognormal(0, _CONTACT_DRIFT, ELECTRODES)
+        resistance = self._resistance(self._conductivity(classes, rng) * (1 + slope), contacts)
+        flaws = self.errors.flaws((resistance - self.empty)[PAIRS])
+        drift = self.errors.drift[:, 1:]
+        errors = flaws @ rng.standard_normal(flaws.shape[1]) + drift @ rng.standard_normal(drift.shape[1])
+        noisy = np.outer(rng.normal(0, _NOISY_ELECTRODE, len(CURRENTS)), SENSE[rng.integers(ELECTRODES)])
+        return self._read(resistance * rng.uniform(0.9, 1.05)) + rng.uniform(1, 2) * errors + noisy.ravel()
+
+    def _conductivity(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         mesh = self.model.mesh
         spots = np.concatenate(
             [mesh.centroids[:, None], (mesh.corners + mesh.centroids[:, None]) / 2], axis=1
         )
         column, row = ((1 + spots * [1, -1]) * _FINE / 2).astype(int).transpose(2, 0, 1)
-        plastic, metal = ((classes[row, column] == label).mean(axis=1) for label in (PLASTIC, METAL))
-        contrasts = 10 ** rng.uniform(-3, -1.5, 2)
+        resistivity = np.where(classes == METAL, 10 ** rng.uniform(-3, -1.5), 1.0)
+        metals, count = ndimage.label(classes == METAL)
+        is_skin = ndimage.distance_transform_edt(metals) <= _SKIN * _FINE / 2
+        for number in 1 + np.flatnonzero(rng.random(count) < _POOR_CONTACT):
+            resistivity[is_skin & (metals == number)] = 1 / log_uniform(_SKIN_CONDUCTIVITIES, (), rng)
+        plastic = (classes[row, column] == PLASTIC).mean(axis=1)
         # Current runs along plastic and into metal, so a cut triangle mixes in parallel or in series.
-        resistance = self._resistance((1 - plastic * (1 - contrasts[0])) / (1 - metal * (1 - contrasts[1])))
-        flaws, drift = self.errors.flaws((resistance - self.empty)[PAIRS]), self.errors.drift[:, 1:]
-        errors = flaws @ rng.standard_normal(flaws.shape[1]) + drift @ rng.standard_normal(drift.shape[1])
-        return self.electronics.frame(resistance * rng.uniform(0.9, 1.05)) + rng.uniform(1, 2) * errors
+        return (1 - plastic * (1 - 10 ** rng.uniform(-3, -1.5))) / resistivity[row, column].mean(axis=1)
 
-    def _resistance(self, conductivity: np.ndarray) -> np.ndarray:
-        return self.model.voltages(conductivity).reshape(ELECTRODES, ELECTRODES)
+    def _resistance(self, conductivity: np.ndarray, contacts: np.ndarray) -> np.ndarray:
+        return self.model.voltages(conductivity, contacts).reshape(ELECTRODES, ELECTRODES)
+
+    def _read(self, resistance: np.ndarray) -> np.ndarray:
+        values = self.electronics.frame(resistance).reshape(len(CURRENTS), -1)
+        values = values + self.crosstalk * np.roll(values, 1, axis=1)
+        return (values * (1 - self.saturation * (values / self.full_scale) ** 2)).ravel()
 
 
 def _draw_classes(rng: np.random.Generator) -> np.ndarray:
     """One to four objects, apart and clear of the wall, on _FINE × _FINE pixels."""
     classes = np.zeros((_FINE, _FINE), np.uint8)
-    blocked = np.abs(pixel_centres(_FINE)) > 0.93
-    for _ in range(rng.choice([1, 2, 3, 4], p=[0.2, 0.4, 0.35, 0.05])):
-        outline = _draw_outline(rng) * rng.uniform(0.13, 0.33) * np.exp(2j * np.pi * rng.random())
+    blocked = np.abs(pixel_centres(_FINE)) > 0.95
+    for _ in range(rng.choice([1, 2, 3, 4], p=[0.1, 0.35, 0.45, 0.1])):
+        outline = _draw_outline(rng) * rng.uniform(0.1, 0.33) * np.exp(2j * np.pi * rng.random())
         for centre in rng.uniform(-0.8, 0.8, (100, 2)) @ [1, 1j]:
             corners = (1 + 1j + (centre + outline).conj()) * _FINE / 2
             picture = Image.new("1", classes.shape)
@@ -123,14 +155,13 @@ def _draw_outline(rng: np.random.Generator) -> np.ndarray:
     corners = rng.integers(3, 7)
     outline = [
         _TURN,
-        _TURN,
         _TURN.real * rng.uniform(1.2, 2.5) + 1j * _TURN.imag,
         np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) + rng.uniform(0, 1.5) * np.array([1, -1, -1, 1]),
         _TURN[:: len(_TURN) // corners],
         np.exp(2j * np.pi * (np.arange(corners) + rng.uniform(-0.25, 0.25, corners)) / corners),
         _TURN[:: len(_TURN) // (2 * corners)] * np.tile([1, rng.uniform(0.4, 0.7)], corners),  # A star.
         _LETTERS[rng.integers(len(_LETTERS))],
-    ][rng.integers(8)]
+    ][rng.choice(7, p=[0.2, 0.1, 0.15, 0.15, 0.1, 0.1, 0.2])]
     area = (outline.conj() * np.roll(outline, -1)).imag.sum() / 2
     return (outline - outline.mean()) * np.sqrt(np.pi / area)
 
