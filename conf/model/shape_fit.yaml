@@ -1,10 +1,10 @@
-# Fits the outlines of objects to the frame, from another method's image. It is what `reconstruct` uses by default.
-# See docs/measurements.md, and docs/ktc2023.md for the longer search on that tank.
+# Fits objects to the frame, from another method's image, and averages all that explain it.
+# It is what `reconstruct` uses by default. See docs/shape-fit.md.
 defaults:
   - rbf_quick@start
 
 _target_: eitrbf.models.shape_fit.estimator.ShapeFit
-# For data=ktc2023 only:
-fits: null     # for each frame, in the search that follows the first fit; null is 300
+fits: null     # for each frame, in the search; null is 6 on the paper's data, 18 on tanks and 75 on KTC2023
+steps: null    # of each of the six Markov chains that follow; null is 80
 average: null  # over the scenes that explain the frame, or false for the best one; null is true
 random_state: ${seed}

@@ -30,6 +30,7 @@ class Split:
     images: np.ndarray = field(default_factory=_NOTHING)  # (n, E): the truths
     voltages: np.ndarray = field(default_factory=_NOTHING)  # (n, M), exact
     phantoms: np.ndarray = field(default_factory=_NOTHING)  # (n, inclusions, 7), see `phantoms/inclusions.py`
+    objects: np.ndarray = field(default_factory=_NOTHING)  # In their place: see `phantoms/objects.py`
     regions: np.ndarray = field(default_factory=_NOTHING)  # (n, E): of the lungs, see `phantoms/chest.py`
     frames: np.ndarray = field(default_factory=_NOTHING)  # (levels, n, M), as methods are to see them
     levels: tuple[float, ...] = (0.0,)  # The noise that was added to those frames.
@@ -37,6 +38,8 @@ class Split:
     cases: Sequence[str] = ()  # The name of each measured frame.
     # Scores the images (n, E) of measured frames. Without it, they are compared with `images`.
     judge: Callable[[np.ndarray], Scores] | None = None
+    # Gives so many more `phantoms` of the same family, where those are known.
+    draw: Callable[[int, np.random.Generator], np.ndarray] | None = None
 
     @property
     def size(self) -> int:

@@ -20,7 +20,8 @@ from eitrbf.instruments.ktc2023.patterns import VALUES, level_mask
 from eitrbf.instruments.ktc2023.whitening import Whitener
 from eitrbf.metrics.ktc_score import ktc_score, segmentation, signed
 from eitrbf.metrics.tally import Row, Scores
-from eitrbf.phantoms.scenes import draw_scene, scene_image
+from eitrbf.phantoms.objects import as_scenes
+from eitrbf.phantoms.scenes import draw_objects, scene_image
 from eitrbf.physics.disc_pixels import blurred_onto_mesh, pixel_centres, smooth_pixels
 from eitrbf.physics.empty_disc import ELECTRODES, EmptyDisc
 from eitrbf.physics.forward import ForwardModel
@@ -78,7 +79,7 @@ def load(data: KtcData, measuring: Measuring, cache: Cache) -> Dataset:
     truths = [signed(case.truth) for case in cases if case.truth is not None]
     voltages = geometry.reference + scenes["changes"] @ electronics.response.T
     splits = {
-        "train": Split(scenes["images"], voltages),
+        "train": Split(scenes["images"], voltages, objects=scenes["objects"]),
         "test": Split(
             images=blurred_onto_mesh(np.array(truths), mesh) if truths else np.empty(0),
             frames=instrument.filler.fill(differences, missing)[None] / units,
@@ -141,9 +142,11 @@ def _scenes(tank: EmptyDisc, mesh: Mesh, count: int, seed: int) -> Blocks:
 def simulate_scenes(
     tank: EmptyDisc, mesh: Mesh, count: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """The "changes" of resistance (count, 528) and the "images" (count, E) of random scenes."""
-    scenes = [draw_scene(rng) for _ in range(count)]
+    """The "objects" of random scenes, their "changes" of resistance (count, 528) and "images" (count, E)."""
+    objects = draw_objects(count, rng)
+    scenes = as_scenes(objects).each()
     return {
+        "objects": objects,
         "changes": np.array([Scattering(tank, scene).change for scene in scenes]),
         "images": np.array([scene_image(scene, mesh) for scene in scenes], np.float32),
     }

@@ -1,6 +1,6 @@
 """What simulated tanks and chests share: frames are relative changes, which measured ones can stand in for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -71,6 +71,11 @@ class Simulations:
             self.data.image_rings,
         ]
 
+    @property
+    def draw(self) -> Callable[[int, np.random.Generator], np.ndarray] | None:
+        """That of a `Split`."""
+        return None
+
     def instrument(self, normalize: bool) -> Instrument:
         raise NotImplementedError
 
@@ -102,7 +107,7 @@ class Simulations:
 
     def _split(self, name: str, size: int, seed: int, cache: Cache) -> Split:
         build = partial(self.blocks, name, size, seed)
-        return Split(**cache.arrays("split", [self.key, name, size, seed], build))
+        return Split(**cache.arrays("split", [self.key, name, size, seed], build), draw=self.draw)
 
 
 def noise_level(change: Change, usual: Sequence[float]) -> float:

@@ -17,6 +17,7 @@ from eitrbf.phantoms.painting import paint
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.geometry import Geometry
 from eitrbf.physics.sensor import Body
+from eitrbf.physics.wall import Wall
 from eitrbf.progress import progress
 from eitrbf.seeds import generator, log_uniform
 from eitrbf.threads import row_blocks
@@ -51,7 +52,8 @@ def load(data: SimulatedData, measuring: Measuring, cache: Cache) -> Dataset:
     for split, size in {"train": data.train, **data.tests}.items():
         key = [recipe, split, size, measuring.seed, measuring.normalize]
         build = partial(_simulate, data, geometry, split, size, measuring)
-        splits[split] = Split(**cache.arrays("split", key, build))
+        draw = None if data.phantoms else partial(_draw, data, split, geometry.body.wall)
+        splits[split] = Split(**cache.arrays("split", key, build), draw=draw)
     return Dataset(
         geometry,
         Instrument(measuring.noise_kind, Scaling(measuring.normalize)),
@@ -75,6 +77,13 @@ def _family(data: SimulatedData, split: str) -> PhantomFamily:
     }.get(split, family)
 
 
+def _draw(
+    data: SimulatedData, split: str, wall: Wall | None, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    counts = np.full(count, 3) if split == "triple" else 1 + np.arange(count) % 2
+    return _family(data, split).draw(counts, rng, wall)
+
+
 def _check_phantoms(data: SimulatedData, body: Body | None) -> None:
     for split in {"triple", "polygons"} & set(data.tests):
         try:
@@ -89,7 +98,6 @@ def _simulate(data: SimulatedData, geometry: Geometry, split: str, size: int, me
     body = geometry.body
     assert body is not None
     own = own_phantoms(data, body)
-    counts = np.full(_BLOCK, 3) if split == "triple" else 1 + np.arange(_BLOCK) % 2
     model = finer_model(data, geometry, 2) if split == "fine" else geometry.simulator
     at_a_time = max(32, _PAINTED_VALUES // len(model.mesh.triangles))
     if split == "displaced":
@@ -97,7 +105,7 @@ def _simulate(data: SimulatedData, geometry: Geometry, split: str, size: int, me
 
     for block in progress(row_blocks(size, _BLOCK), f"Simulating {split}"):
         rng = generator(measuring.seed, "phantoms", "test" if split in REMEASURED else split, block.start)
-        phantoms = np.empty(0) if own else _family(data, split).draw(counts, rng, body.wall)
+        phantoms = np.empty(0) if own else _draw(data, split, body.wall, _BLOCK, rng)
         for rows in row_blocks(block.stop - block.start, at_a_time):
             count = rows.stop - rows.start
             if split == "displaced":

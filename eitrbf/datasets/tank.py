@@ -1,5 +1,8 @@
 """Simulated water tanks that vary as real ones do: objects, electrodes, contacts, gains and noise."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from eitrbf.cache import Blocks, Cache
@@ -43,6 +46,10 @@ class Tank(Simulations):
     @property
     def key(self) -> object:
         return [super().key, phantoms_key(self.data)]
+
+    @property
+    def draw(self) -> Callable[[int, np.random.Generator], np.ndarray] | None:
+        return None if self.data.phantoms else partial(tank_phantoms, wall=self.body.wall)
 
     def instrument(self, normalize: bool) -> Instrument:
         return tank_instrument(self.geometry.reference, normalize)

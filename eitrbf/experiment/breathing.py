@@ -9,7 +9,7 @@ import numpy as np
 from eitrbf.arrays import evenly
 from eitrbf.datasets.chest import Chest
 from eitrbf.datasets.realistic import whole_frames
-from eitrbf.experiment.imaging import image_series
+from eitrbf.experiment.imaging import Images, image_series
 from eitrbf.experiment.imaging_models import model_images
 from eitrbf.instruments.response import Response
 from eitrbf.metrics.lungs import shares
@@ -68,12 +68,12 @@ def image_breaths(
     breaths = recording.breaths
     mean = recording.mean_breath()
     on_top_of = _whole(mean, chest)[0] if mean and breaths.ends.size else None
-    images, figures = image_series(partial(_images, model, chest, on_top_of), change, response)
+    images, _, figures = image_series(partial(_images, model, chest, on_top_of), change, response)
 
     tidal = np.full(len(model.mesh.triangles), np.nan)
     quality = None
     if mean:
-        (image,), of_mean = image_series(partial(_images, model, chest, None), mean, response)
+        (image,), _, of_mean = image_series(partial(_images, model, chest, None), mean, response)
         judged = Quality(mean, of_mean, "lungs")
         if judged.words[0] != "unchanged":
             quality = judged
@@ -90,10 +90,8 @@ def image_breaths(
     )
 
 
-def _images(
-    model: SavedModel, chest: Chest, mean: np.ndarray | None, change: Change
-) -> tuple[np.ndarray, np.ndarray]:
-    """Conductivities and contrasts for changes of any size and sign, though a method has learnt only whole breaths in.
+def _images(model: SavedModel, chest: Chest, mean: np.ndarray | None, change: Change) -> Images:
+    """For changes of any size and sign, though a method has learnt only whole breaths in.
 
     Each is imaged on top of the recording's `mean` breath (M,), whose own image is then taken off. That image is made
     with the noise of some of the frames, since a method draws less where it reads more noise.
@@ -109,7 +107,7 @@ def _images(
         (clean,) = reciprocity.fit(mean[None], everywhere[:1]).fitted
         alone = _scaled_contrasts(model, clean + reciprocity.fit(sample, everywhere).residual, ~everywhere)
         contrasts = _scaled_contrasts(model, clean + changes, ~change.alive) - alone.mean(axis=0)
-    return (1 + contrasts).clip(CONDUCTIVITY_LIMITS[0]), contrasts
+    return Images((1 + contrasts).clip(CONDUCTIVITY_LIMITS[0]), contrasts)
 
 
 def _whole(change: Change, chest: Chest) -> np.ndarray:
@@ -120,4 +118,4 @@ def _scaled_contrasts(model: SavedModel, changes: np.ndarray, missing: np.ndarra
     """Each change is imaged as a breath in of a usual depth, and scaled back."""
     sizes = np.sqrt(np.mean(changes**2, axis=1, keepdims=True)).clip(1e-12)
     scales = np.copysign(sizes / _USUAL_SIZE, changes @ np.sign(model.reference)[:, None])
-    return scales * model_images(model, changes / scales, missing)[1]
+    return scales * model_images(model, changes / scales, missing).contrasts

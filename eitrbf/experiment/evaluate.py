@@ -15,8 +15,9 @@ from eitrbf.experiment import phantom_scores
 from eitrbf.experiment.examples import SHOWN, Examples, kept_phantoms
 from eitrbf.metrics.tally import ByPhantom, Row, Scores, Tally
 from eitrbf.models.fitting import fit_predictor
+from eitrbf.models.limit import Limit, Oracle
 from eitrbf.models.nesting import innermost
-from eitrbf.models.own import checked_images, predict
+from eitrbf.models.own import Estimate, checked_images, estimate
 from eitrbf.models.predictions import Predictions
 from eitrbf.models.task import Task
 from eitrbf.phantoms.inclusions import A
@@ -50,6 +51,7 @@ def task_of(dataset: Dataset) -> Task:
         geometry=dataset.geometry,
         quantity=dataset.quantity,
         phantoms=train.phantoms,
+        objects=train.objects,
     )
 
 
@@ -84,6 +86,11 @@ def evaluate(
     facts = {}
     if isinstance(model, Predictions):
         scores = _score_given(model, dataset)
+    elif isinstance(model, Limit):
+        scores = {
+            name: _score(Oracle(model, dataset, name).estimate, dataset, name)
+            for name in model.scored_splits(dataset)
+        }
     else:
         saved, fit_seconds = fit(model, dataset)
         scores, timings = _score_model(model, dataset)
@@ -111,13 +118,16 @@ def _score_model(model: Any, dataset: Dataset) -> tuple[dict[str, Scores], dict[
     start = time.perf_counter()
     timings = []
 
-    def images_of(block: Block) -> np.ndarray:
+    def images_of(block: Block) -> Estimate:
         began = time.perf_counter()
-        images = predict(model, block.frames, block.missing)
+        images, variances = estimate(model, block.frames, block.missing)
         timings.append((time.perf_counter() - began, len(block.frames)))
-        return checked_images(images, (len(block.frames), len(dataset.geometry.image_mesh.triangles)))
+        return checked_images(
+            images, (len(block.frames), len(dataset.geometry.image_mesh.triangles))
+        ), variances
 
-    splits = [name for name in dataset.splits if name != "train" or dataset.scores_train]
+    scores_train = dataset.scores_train and getattr(model, "scores_train", True)
+    splits = [name for name in dataset.splits if name != "train" or scores_train]
     scores = {name: _score(images_of, dataset, name) for name in splits}
     seconds, frames = np.sum(timings, axis=0)
     return scores, {"time/score": time.perf_counter() - start, "time/frame": seconds / frames}
@@ -128,16 +138,16 @@ def _score_given(predictions: Predictions, dataset: Dataset) -> dict[str, Scores
     levels = dataset.levels("test")
     given = predictions.images(tests, len(levels), len(dataset.geometry.image_mesh.triangles))
 
-    def images_of(block: Block) -> np.ndarray:
-        return given[block.split][levels.index(block.level), block.rows]
+    def images_of(block: Block) -> Estimate:
+        return given[block.split][levels.index(block.level), block.rows], None
 
     return {name: _score(images_of, dataset, name) for name in given}
 
 
-def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str) -> Scores:
+def _score(images_of: Callable[[Block], Estimate], dataset: Dataset, name: str) -> Scores:
     split = dataset.splits[name]
     if split.judge:
-        return split.judge(np.vstack([images_of(block) for block in dataset.blocks(name)]))
+        return split.judge(np.vstack([images_of(block)[0] for block in dataset.blocks(name)]))
     truths = split.images[: dataset.measuring.subset]
     single = np.zeros(len(truths), bool)
     if split.phantoms.size:
@@ -150,7 +160,7 @@ def _score(images_of: Callable[[Block], np.ndarray], dataset: Dataset, name: str
     tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged, regions, are_changes)
     steps = len(levels) * -(-len(truths) // BLOCK)
     for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):
-        tally.add(block.rows, block.level, images_of(block))
+        tally.add(block.rows, block.level, *images_of(block))
     return tally.scores(name, dataset.splits["train"].images.mean(axis=0, dtype=float))
 
 

@@ -1,6 +1,7 @@
 """A series of measured changes to images, and the figures by which those are judged."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,36 @@ from eitrbf.readers.change import Change
 from eitrbf.readers.frames import FRAMES_AT_A_TIME
 from eitrbf.threads import row_blocks
 
-Imager = Callable[[Change], tuple[np.ndarray, np.ndarray]]  # Gives conductivities and contrasts, both (n, E).
+
+class Images(NamedTuple):
+    """Each is (n, E)."""
+
+    conductivities: np.ndarray  # Relative to the reference.
+    contrasts: np.ndarray  # Before any limit.
+    uncertainties: np.ndarray | None = (
+        None  # The conductivities' standard deviations, if the method tells them.
+    )
 
 
-def image_series(imager: Imager, change: Change, response: Response) -> tuple[np.ndarray, Figures]:
+class Series(NamedTuple):
+    """Those of `Images` that are kept, with NaN for an unusable frame."""
+
+    conductivities: np.ndarray
+    uncertainties: np.ndarray | None
+    figures: Figures
+
+
+def image_series(imager: Callable[[Change], Images], change: Change, response: Response) -> Series:
     images = np.empty((len(change), len(response.mesh.triangles)), np.float32)
+    uncertainties = None
     blocks = []
     for rows in progress(row_blocks(len(images), FRAMES_AT_A_TIME), "Imaging"):
         part = change[rows]
-        images[rows], contrasts = imager(part)
+        images[rows], contrasts, deviations = imager(part)
         blocks.append(Figures.of(part, contrasts, response))
+        if deviations is not None:
+            if uncertainties is None:
+                uncertainties = np.empty_like(images)
+            uncertainties[rows] = np.where(part.usable[:, None], deviations, np.nan)
     images[~change.usable] = np.nan
-    return images, Figures(*map(np.concatenate, zip(*blocks, strict=True)))
+    return Series(images, uncertainties, Figures(*map(np.concatenate, zip(*blocks, strict=True))))

@@ -12,9 +12,11 @@ import numpy as np
 from eitrbf.cache import Cache
 from eitrbf.datasets.realistic import Simulations
 from eitrbf.errors import InputError
+from eitrbf.experiment.imaging import Images
 from eitrbf.experiment.job import idle_keys, plan_job
 from eitrbf.experiment.settings import Settings
 from eitrbf.instruments.tank import carried_over, tank_instrument
+from eitrbf.models.own import estimate
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.phantoms.contrast import CONDUCTIVITY_LIMITS, conductivity, contrast
 from eitrbf.physics.sensor import USUAL_SENSOR, Sensor
@@ -107,18 +109,17 @@ def frames_for_model(frames: Frames, model: SavedModel, electrode_width: float |
     return matched
 
 
-def model_images(
-    model: SavedModel, changes: np.ndarray, missing: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """What the model sees when its own empty body changes as the real one did.
-
-    That is the conductivities relative to the reference, and their contrasts before any limit. Both are (n, E).
-    """
+def model_images(model: SavedModel, changes: np.ndarray, missing: np.ndarray) -> Images:
+    """What the model sees when its own empty body changes as the real one did."""
     voltages = carried_over(changes, model.reference)
     if model.quantity != "conductivity":
-        images = model.predict(tank_instrument(model.reference, model.normalize).scaling(voltages), missing)
+        frames = tank_instrument(model.reference, model.normalize).scaling(voltages)
+        images, variances = estimate(model, frames, missing)
         contrasts = -images if model.quantity == "ventilation" else images
-        return conductivity(contrasts), contrasts
+        if variances is None:
+            return Images(conductivity(contrasts), contrasts)
+        high, low = (conductivity(contrasts + side * np.sqrt(variances)) for side in (1, -1))
+        return Images(conductivity(contrasts), contrasts, (high - low) / 2)
     # A model of absolute frames has never met an empty tank, so what it sees there is taken off.
     images = model.predict(np.vstack([model.reference, voltages]))
     if model.normalize:  # The scale is lost, but most of an image is water.
@@ -127,4 +128,4 @@ def model_images(
     # The ringing round a strong conductor can pass zero. Cutting it off there would paint wide insulators.
     depth = np.maximum(-differences.min(axis=1, keepdims=True) / (1 - CONDUCTIVITY_LIMITS[0]), 1)
     conductivities = 1 + np.where(differences < 0, differences / depth, differences)
-    return conductivities, contrast(conductivities)
+    return Images(conductivities, contrast(conductivities))

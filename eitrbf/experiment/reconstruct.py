@@ -11,7 +11,7 @@ from eitrbf.datasets.settings import data_settings, paper_data
 from eitrbf.datasets.tank import Tank
 from eitrbf.errors import InputError
 from eitrbf.experiment.breathing import image_breaths
-from eitrbf.experiment.imaging import image_series
+from eitrbf.experiment.imaging import Series, image_series
 from eitrbf.experiment.imaging_models import (
     Recipe,
     fitted_model,
@@ -21,7 +21,6 @@ from eitrbf.experiment.imaging_models import (
 )
 from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.instruments.response import Response
-from eitrbf.metrics.quality import Figures
 from eitrbf.metrics.verdict import Contents, Quality
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.sensor import Sensor
@@ -78,11 +77,13 @@ def image_frames(
     response = replace(source.response, mesh=model.mesh)
     if isinstance(source, Chest):
         images, quality, breathing = image_breaths(recording, model, source, response)
+        uncertainties = None
         advice = [_FOR_RESEARCH]
     else:
         is_default = isinstance(method, Recipe) and method.is_default
-        images, quality, remarks = _image_tank(change, model, response, is_default)
-        notes += [*remarks, *_apply_gain(images, quality.figures.gain, same_gain)]
+        series, quality, remarks = _image_tank(change, model, response, is_default)
+        notes += [*remarks, *_apply_gain(series, same_gain)]
+        images, uncertainties, _ = series
         breathing = None
         advice = [_CHEST_ADVICE] if looks_like_a_chest(change) else []
 
@@ -92,7 +93,7 @@ def image_frames(
         mesh = Mesh(mesh.nodes * [-1, 1], mesh.triangles[:, ::-1])
         body = replace(body, middles=-body.middles)
     about = name, quality, tuple(notes), frames.first, frames.rate
-    return Reconstruction(mesh, images, body, *about, breathing, tuple(advice))
+    return Reconstruction(mesh, images, body, *about, breathing, tuple(advice), uncertainties)
 
 
 def _simulations(
@@ -150,35 +151,35 @@ def _about(method: str, source: Simulations, is_clockwise: bool | None) -> list[
 
 def _image_tank(
     change: Change, model: SavedModel, response: Response, is_default: bool
-) -> tuple[np.ndarray, Quality, list[str]]:
+) -> tuple[Series, Quality, list[str]]:
     """With any notes on how it was done."""
     holds: Contents = "own phantoms" if model.setup.get("phantoms") else "objects"
     if is_default and holds == "objects" and len(change) > MOST_SHAPE_FITS:
-        images, figures, fitted = _long_series(model, change, response)
+        series, fitted = _long_series(model, change, response)
         note = (
             f"The series is long, so shapes were tried only where the network explains little ({fitted} frames). "
             "--method shape_fit tries them in every frame"
         )
-        return images, Quality(change, figures), [note]
-    images, figures = _images(model, change, response)
-    return images, Quality(change, figures, holds), []
+        return series, Quality(change, series.figures), [note]
+    series = _images(model, change, response)
+    return series, Quality(change, series.figures, holds), []
 
 
-def _images(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures]:
+def _images(model: SavedModel, change: Change, response: Response) -> Series:
     return image_series(lambda part: model_images(model, whole_frames(part), ~part.alive), change, response)
 
 
-def _long_series(model: SavedModel, change: Change, response: Response) -> tuple[np.ndarray, Figures, int]:
-    """As `_images` for a shape fit, and the number of frames to which shapes were fitted."""
-    images, figures = _images(replace(model, predictor=model.predictor.start), change, response)
+def _long_series(model: SavedModel, change: Change, response: Response) -> tuple[Series, int]:
+    """As `_images` for a shape fit, and the number of frames to which shapes were fitted. It has no uncertainties."""
+    images, _, figures = _images(replace(model, predictor=model.predictor.start), change, response)
     is_bad = (figures.smooth_misfit > _BAD_MISFIT) & (Quality(change, figures).words != "unchanged")
     unexplained = np.where(is_bad, figures.smooth_misfit * figures.significance, 0)
     worst = np.argsort(-unexplained)[: min(MOST_SHAPE_FITS, np.count_nonzero(unexplained))]
     if worst.size:
-        images[worst], better = _images(model, change[worst], response)
+        images[worst], _, better = _images(model, change[worst], response)
         for whole, part in zip(figures, better, strict=True):
             whole[worst] = part
-    return images, figures, len(worst)
+    return Series(images, None, figures), len(worst)
 
 
 def _described(role: str, frames: Frames) -> str:
@@ -190,10 +191,13 @@ def _described(role: str, frames: Frames) -> str:
     return f"{role}: {len(frames)} from {frames.source} ({'; '.join(notes)})"
 
 
-def _apply_gain(images: np.ndarray, gain: np.ndarray, same_gain: bool) -> list[str]:
+def _apply_gain(series: Series, same_gain: bool) -> list[str]:
     """Puts it into the images, or gives a note if it is left out and large."""
+    gain = series.figures.gain
     if same_gain:
-        images /= gain[:, None]
+        for images in (series.conductivities, series.uncertainties):
+            if images is not None:
+                images /= gain[:, None]
         return []
     furthest = gain[np.nanargmax(np.abs(np.log(gain)))]
     if abs(furthest - 1) < _NOTABLE_GAIN:

@@ -25,6 +25,9 @@ class Reconstruction:
     rate: float | None  # Frames a second, if known.
     breathing: Breathing | None = None  # Of a chest.
     advice: tuple[str, ...] = ()  # The summary's last lines.
+    uncertainty: np.ndarray | None = (
+        None  # (n, E): the conductivity's standard deviation, if the method tells it.
+    )
 
     def summary(self) -> str:
         """What was read, what was assumed and how good the images are."""
@@ -66,4 +69,6 @@ class Reconstruction:
             "dead": ~change.alive,
             **{name: np.where(change.usable, values, np.nan) for name, values in of_frames.items()},
         }
+        if self.uncertainty is not None:
+            arrays["uncertainty"] = self.uncertainty
         np.savez(file, **arrays, **(self.breathing.arrays() if self.breathing else {}))

@@ -55,6 +55,13 @@ class Whitening(NamedTuple):
     spare: np.ndarray  # (M, S): what only noise can change
 
 
+class Observation(NamedTuple):
+    """What a frame says of the body: values = design @ the body's exact signal + standard normal noise."""
+
+    values: np.ndarray  # (m,)
+    design: np.ndarray  # (m, S)
+
+
 @dataclass(frozen=True, eq=False)
 class Instrument:
     """Noise is independent and Gaussian. At level p its standard deviation is p times the frame's RMS
@@ -99,10 +106,13 @@ class Instrument:
             return np.abs(voltages)
         return np.sqrt(np.mean(voltages**2, axis=-1, keepdims=True))
 
+    def floored_deviation(self, voltages: np.ndarray) -> np.ndarray:
+        """The same for each of the voltages (M,), to weigh them by. One that reads zero is not exact for that."""
+        return np.maximum(self.deviation(voltages), np.full(len(voltages), 1e-3 * voltages.std()))
+
     def whitening(self, typical: np.ndarray, protocol: Protocol | None) -> Whitening:
         """For voltages near `typical` (M,). Without a protocol, no value is known to repeat another."""
-        # A channel that reads zero in the empty body does not stay exact once there is an inclusion.
-        volts = np.maximum(self.deviation(typical), np.full(len(typical), 1e-3 * typical.std()))
+        volts = self.floored_deviation(typical)
         noise = volts[:, None] / np.reshape(self.scaling.units, (-1, 1))
         if self.scaling.unit_norm:
             noise /= np.linalg.norm(typical)

@@ -62,8 +62,11 @@ class Tally:
             for rows in row_blocks(len(self._backgrounds), _ROWS_PER_TASK):
                 self._backgrounds[rows] = np.median(truths[rows], axis=1, keepdims=True)
 
-    def add(self, rows: slice, level: float, images: np.ndarray) -> None:
+    def add(self, rows: slice, level: float, images: np.ndarray, variances: np.ndarray | None = None) -> None:
+        """`variances` are the squared errors that the method expects of its images, if it tells them."""
         place = self.levels.index(level)
+        if variances is not None:
+            self._values["predicted_mse"][place, rows] = variances.mean(axis=1)
         kept = self._images[place, rows]
         kept[:] = images[: len(kept)]
         found = {}

@@ -8,6 +8,10 @@ import numpy as np
 
 from eitrbf.errors import InputError
 
+Estimate = tuple[
+    np.ndarray, np.ndarray | None
+]  # Images (n, E), and the variance of each element if it is known.
+
 
 @dataclass(frozen=True, eq=False)
 class OwnModel:
@@ -24,6 +28,14 @@ def predict(model: Any, frames: np.ndarray, missing: np.ndarray | None = None) -
     if missing is not None and np.size(missing) and "missing" in signature(model.predict).parameters:
         return np.asarray(model.predict(frames, missing=missing))
     return np.asarray(model.predict(frames))
+
+
+def estimate(model: Any, frames: np.ndarray, missing: np.ndarray | None = None) -> Estimate:
+    """As `predict`, with the variances of a model that `tells_uncertainty`."""
+    if not getattr(model, "tells_uncertainty", False):
+        return predict(model, frames, missing), None
+    images, deviations = model.predict(frames, missing, return_std=True)
+    return images, deviations**2
 
 
 def checked_images(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -41,6 +41,8 @@ class Task(Conditions):
     geometry: Geometry
     quantity: Quantity
     phantoms: np.ndarray  # (n, inclusions, 7): the shapes behind the training images. Empty if not known.
+    # The same as in `phantoms/objects.py`, where they are shapes that `phantoms` cannot hold.
+    objects: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,7 +51,8 @@ class Task(Conditions):
 
     def __getitem__(self, index: Any) -> Self:
         phantoms = self.phantoms[index] if self.phantoms.size else self.phantoms
-        return replace(self, exact=self.exact[index], phantoms=phantoms, is_paper=False)
+        objects = self.objects[index] if self.objects.size else self.objects
+        return replace(self, exact=self.exact[index], phantoms=phantoms, objects=objects, is_paper=False)
 
     @cached_property
     def whitening(self) -> Whitening:

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eitrbf.errors import InputError
+from eitrbf.physics.outlines import MOST_SIDES, corner_radius
 from eitrbf.physics.wall import Wall
 
 COLUMNS = ("x", "y", "a", "b", "angle", "sides", "conductivity")
@@ -63,8 +64,8 @@ class PhantomFamily:
         phantoms = np.zeros((*size, len(COLUMNS)))
         shape = np.asarray(self.shapes)[rng.integers(len(self.shapes), size=size)]
         a, b = rng.uniform(*self.radius, (2, *size))
-        sides = rng.integers(3, 7, size)
-        a *= np.where(shape == "polygon", np.sqrt(2 * np.pi / sides / np.sin(2 * np.pi / sides)), 1)
+        sides = rng.integers(3, MOST_SIDES + 1, size)
+        a *= np.where(shape == "polygon", corner_radius(sides), 1)
         phantoms[..., A] = a
         phantoms[..., B] = np.where(shape == "ellipse", b, a)
         phantoms[..., ANGLE] = rng.uniform(0, 2 * np.pi, size)

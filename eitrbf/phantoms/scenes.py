@@ -1,61 +1,73 @@
-"""Random scenes of smooth objects of plastic and metal, and how likely each is before any measurement."""
+"""Random scenes of solid objects of plastic and metal, as in KTC2023's tank."""
 
-from math import lgamma
+from typing import NamedTuple
 
 import numpy as np
 
+from eitrbf.phantoms.objects import TAGS, as_scenes
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.outlines import LOG_RADIUS, METAL, ORDERS, PLASTIC, Scene, X, Y
 
-MOST_OBJECTS = 5
+_PLACE_SPREAD = 0.55
+_CONTRAST_SPREAD = 1.2
+_RADIUS_SPREAD = 0.4
 
 
-def _spreads(stretch: float, roughness: float, decay: float) -> np.ndarray:
-    # The stretch already does most of what order 2 can do.
-    harmonics = roughness * np.where(ORDERS == 2, 0.4, (3 / ORDERS) ** decay)
-    return np.array([0.55, 0.55, stretch, stretch, 1.2, 0.4, *harmonics])
+class _Style(NamedTuple):
+    """A Gaussian about _MEAN."""
+
+    share: float
+    sides: int
+    stretch: float
+    roughness: float  # Of the third harmonic. Higher ones fall with their order to the power `decay`.
+    decay: float
+
+    @property
+    def spreads(self) -> np.ndarray:
+        # The stretch already does most of what order 2 can do.
+        harmonics = self.roughness * np.where(ORDERS == 2, 0.4, (3 / ORDERS) ** self.decay)
+        angle = 2 * np.pi if self.sides else 0
+        place = [_PLACE_SPREAD] * 2
+        return np.array(
+            [*place, self.stretch, self.stretch, angle, _CONTRAST_SPREAD, _RADIUS_SPREAD, *harmonics]
+        )
 
 
-# Each style is a Gaussian about one mean: round, oval, angular and lobed.
-MEAN = np.array([0, 0, 0, 0, np.log(0.01), np.log(0.22), *np.zeros(len(ORDERS))])
-SPREADS = np.array(
-    [_spreads(0.01, 0.004, 1), _spreads(0.25, 0.02, 1.5), _spreads(0.15, 0.11, 2), _spreads(0.2, 0.22, 1.5)]
+_MEAN = np.array([0, 0, 0, 0, 0, np.log(0.01), np.log(0.22), *np.zeros(len(ORDERS))])
+_STYLES = (
+    _Style(0.22, 0, 0.01, 0.004, 1),  # round
+    _Style(0.08, 0, 0.25, 0.02, 1.5),  # oval
+    _Style(0.28, 0, 0.15, 0.11, 2),  # angular
+    _Style(0.20, 0, 0.2, 0.22, 1.5),  # lobed
+    _Style(0.10, 3, 0.12, 0.01, 1),
+    _Style(0.12, 4, 0.2, 0.01, 1),
 )
-STYLE_SHARES = np.array([0.25, 0.1, 0.45, 0.2])
-COUNT_SHARES = np.array([0.01, 0.29, 0.38, 0.26, 0.05, 0.01])  # Of scenes with 0 to MOST_OBJECTS objects.
-EMPTY = Scene(np.zeros(0, int), np.zeros(0, int), np.zeros((0, len(MEAN))))
+_COUNT_SHARES = np.array([0.01, 0.29, 0.38, 0.26, 0.05, 0.01])  # Of scenes with 0, 1, ... objects.
 
 
-def log_share(scene: Scene) -> float:
-    """The log prior probability of this many objects with these labels and styles, in any order."""
-    styles = np.log(STYLE_SHARES[scene.styles] / 2).sum()
-    return float(np.log(COUNT_SHARES[len(scene)]) + lgamma(len(scene) + 1) + styles)
-
-
-def disc(label: int, style: int, centre: complex, radius: float) -> Scene:
-    """One round object, which `style` lets deform."""
-    values = MEAN.copy()
+def disc(label: int, centre: complex, radius: float) -> Scene:
+    values = _MEAN.copy()
     values[[X, Y, LOG_RADIUS]] = centre.real, centre.imag, np.log(radius)
-    return Scene(np.array([label]), np.array([style]), values[None])
+    return Scene(np.array([label]), np.array([0]), values[None])
 
 
-def draw_style(rng: np.random.Generator) -> int:
-    return int(rng.choice(len(SPREADS), p=STYLE_SHARES))
-
-
-def draw_scene(rng: np.random.Generator) -> Scene:
-    """A scene from the prior, its objects apart and clear of the wall."""
-    scene = EMPTY
-    count = rng.choice(len(COUNT_SHARES), p=COUNT_SHARES)
-    for _ in range(15 * count):  # A crowded tank may end up with fewer objects.
-        style = draw_style(rng)
-        values = MEAN + SPREADS[style] * rng.standard_normal((1, len(MEAN)))
-        larger = scene + Scene(rng.integers(PLASTIC, METAL + 1, 1), np.array([style]), values)
-        if larger.fits(wall=0.95, gap=0.04):
-            scene = larger
-        if len(scene) == count:
-            break
-    return scene
+def draw_objects(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Those of so many scenes, as in `objects.py`. They are apart and clear of the wall."""
+    objects = np.zeros((count, len(_COUNT_SHARES) - 1, TAGS + len(_MEAN)))
+    for scene in objects:
+        wanted = rng.choice(len(_COUNT_SHARES), p=_COUNT_SHARES)
+        placed = 0
+        for _ in range(15 * wanted):  # A crowded tank may end up with fewer objects.
+            number = rng.choice(len(_STYLES), p=[style.share for style in _STYLES])
+            style = _STYLES[number]
+            values = _MEAN + style.spreads * rng.standard_normal(len(_MEAN))
+            scene[placed] = np.append([rng.integers(PLASTIC, METAL + 1), style.sides, number], values)
+            if as_scenes(scene[: placed + 1]).fits(wall=0.95, gap=0.04):
+                placed += 1
+            if placed == wanted:
+                break
+        scene[placed:] = 0
+    return objects
 
 
 def scene_image(scene: Scene, mesh: Mesh) -> np.ndarray:

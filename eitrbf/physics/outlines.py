@@ -1,65 +1,93 @@
-"""Scenes of smooth, star-shaped objects.
+"""Scenes of star-shaped objects.
 
-An object's outline is  z(t) = c + exp(ρ(t)) (√(1 + |e|²) e^{it} + e e^{−it}):  a curve whose log radius ρ
-is a Fourier series, stretched by the complex number e and moved to c. Lengths are in tank radii.
+An object's outline is  z(t) = c + exp(ρ(t)) (√(1 + |e|²) e^{it} + e e^{−it}):  a curve of log radius ρ, stretched
+by the complex number e and moved to c. ρ is a Fourier series, added to that of a regular polygon if the object has
+sides. Lengths are in radii.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from eitrbf.physics.disc_pixels import pixel_centres
 
-PLASTIC, METAL = 1, 2  # The challenge's classes; water is 0.
+PLASTIC, METAL = 1, 2  # Objects that conduct less and more than the water, which is 0.
 POINTS = 48  # On each outline.
 
-# An object's values: c, e, the log of its contrast, the mean of ρ, then the cosines and sines of ρ.
-# The contrast is plastic's conductivity or metal's resistivity, relative to the water's.
-X, Y, STRETCH_X, STRETCH_Y, LOG_CONTRAST, LOG_RADIUS = range(6)
+# An object's values: c, e, the angle of a polygon's first corner, the log of its contrast, the mean of ρ, then the
+# cosines and sines of ρ, which may be left out. The contrast is plastic's conductivity or metal's resistivity,
+# relative to the water's.
+X, Y, STRETCH_X, STRETCH_Y, ANGLE, LOG_CONTRAST, LOG_RADIUS = range(7)
 ORDERS = np.arange(2, 9).repeat(2)
+MOST_SIDES = 6
 _TURN = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
+_MULTIPLES = np.arange(5)  # Of a polygon's number of sides: the orders of its series.
+_HIGHEST_ORDER = 12  # That POINTS resolve well.
 
 
 def _series(directions: np.ndarray) -> np.ndarray:
-    """(n,) unit complex numbers -> (n, terms): the terms of ρ."""
-    waves = np.cumprod(np.broadcast_to(directions[:, None], (len(directions), ORDERS[-1])), axis=1)
-    terms = waves.view(float)[:, 1:]
-    terms[:, 0] = 1
+    """(...,) unit complex numbers -> (..., terms): the terms of ρ."""
+    waves = np.cumprod(np.repeat(directions[..., None], ORDERS[-1], axis=-1), axis=-1)
+    terms = waves.view(float)[..., 1:]
+    terms[..., 0] = 1
     return terms
 
 
+def corner_radius(sides: np.ndarray) -> np.ndarray:
+    """Of regular polygons with the area of the unit disc."""
+    return np.sqrt(2 * np.pi / sides / np.sin(2 * np.pi / sides))
+
+
+def _polygon_series() -> np.ndarray:
+    """(MOST_SIDES + 1, multiples): the cosines of ρ for each number of sides, with a corner at t = 0."""
+    sides = np.arange(3, MOST_SIDES + 1)[:, None]
+    along = np.arange(POINTS) / POINTS  # From one corner to the next.
+    radii = corner_radius(sides) * np.cos(np.pi / sides) / np.cos((2 * along - 1) * np.pi / sides)
+    cosines = np.fft.rfft(np.log(radii)).real[:, _MULTIPLES] * np.where(_MULTIPLES, 2, 1) / POINTS
+    return np.pad(cosines * (sides * _MULTIPLES <= _HIGHEST_ORDER), [(3, 0), (0, 0)])
+
+
 _SERIES = _series(_TURN)
+_POLYGONS = _polygon_series()
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """n objects: labels (n,) of PLASTIC or METAL, styles (n,) of `phantoms/scenes.py`, and values (n, P)."""
+    """n objects: labels (n,) of PLASTIC or METAL, sides (n,) with 0 for no polygon, and values (n, P).
+
+    Many scenes are kept with one more axis in front, and the label 0 for an absent object. Indexing picks from them.
+    """
 
     labels: np.ndarray
-    styles: np.ndarray
+    sides: np.ndarray
     values: np.ndarray
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __getitem__(self, index: Any) -> "Scene":
+        return Scene(self.labels[index], self.sides[index], self.values[index])
+
     def __add__(self, other: "Scene") -> "Scene":
         return Scene(
-            np.append(self.labels, other.labels),
-            np.append(self.styles, other.styles),
-            np.vstack([self.values, other.values]),
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.sides, other.sides]),
+            np.concatenate([self.values, other.values]),
         )
 
-    def without(self, *objects: int) -> "Scene":
-        return Scene(*(np.delete(part, objects, axis=0) for part in (self.labels, self.styles, self.values)))
+    def each(self) -> list["Scene"]:
+        """Of many scenes: each without its absent objects."""
+        return [self[row, self.labels[row] > 0] for row in range(len(self))]
 
     def with_values(self, values: np.ndarray) -> "Scene":
-        return Scene(self.labels, self.styles, values)
+        return Scene(self.labels, self.sides, values)
 
     @cached_property
     def centres(self) -> np.ndarray:
         """(n,)"""
-        return self.values[:, X] + 1j * self.values[:, Y]
+        return self.values[..., X] + 1j * self.values[..., Y]
 
     @cached_property
     def outlines(self) -> np.ndarray:
@@ -76,17 +104,18 @@ class Scene:
         moves[:, Y] = 1j
         moves[:, STRETCH_X] = self._radii * (stretch.real / along * _TURN + 1 / _TURN)
         moves[:, STRETCH_Y] = self._radii * (stretch.imag / along * _TURN + 1j / _TURN)
-        moves[:, LOG_RADIUS:] = (self.outlines - self.centres[:, None])[:, None] * _SERIES.T
+        spokes = self.outlines - self.centres[:, None]
+        moves[:, ANGLE] = spokes * self.sides[:, None] * (self._polygon_terms(_TURN).imag @ _MULTIPLES)
+        moves[:, LOG_RADIUS:] = spokes[:, None] * _SERIES.T
         return moves
 
     def depths(self, points: np.ndarray) -> np.ndarray:
-        """(n, points): roughly how far each point lies inside each object; negative outside."""
+        """(p,) or (n, p) -> (n, p): roughly how far each point lies inside each object; negative outside."""
         stretch, along = self._stretch
         offsets = points - self.centres[:, None]
         unstretched = along * offsets - stretch * offsets.conj() + 1e-12
         distances = np.abs(unstretched)
-        terms = _series((unstretched / distances).ravel()).reshape(*offsets.shape, _SERIES.shape[1])
-        return np.exp(terms @ self.values[:, LOG_RADIUS:, None])[..., 0] - distances
+        return self._radii_towards(unstretched / distances) - distances
 
     def fits(self, wall: float, gap: float) -> bool:
         """Whether all objects lie within the radius `wall`, about `gap` apart or more."""
@@ -106,7 +135,21 @@ class Scene:
 
     @cached_property
     def _radii(self) -> np.ndarray:
-        return np.exp(self.values[:, LOG_RADIUS:] @ _SERIES.T)
+        return self._radii_towards(_TURN)
+
+    def _radii_towards(self, directions: np.ndarray) -> np.ndarray:
+        """exp(ρ), (n, p), at unit complex numbers (p,) or (n, p)."""
+        series = self.values[:, LOG_RADIUS:, None]
+        logs = (_series(directions)[..., : series.shape[1]] @ series)[..., 0]
+        if (self.sides > 0).any():
+            logs += self._polygon_terms(directions).real.sum(axis=-1)
+        return np.exp(logs)
+
+    def _polygon_terms(self, directions: np.ndarray) -> np.ndarray:
+        """(n, p, multiples), whose real parts add to ρ."""
+        sides = np.maximum(self.sides, 0)
+        waves = (directions * np.exp(-1j * self.values[:, ANGLE, None])) ** sides[:, None]
+        return _POLYGONS[sides, None] * waves[..., None] ** _MULTIPLES
 
     @cached_property
     def _stretch(self) -> tuple[np.ndarray, np.ndarray]:

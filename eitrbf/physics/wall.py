@@ -63,6 +63,12 @@ class Wall:
         return cls((_from_top(corners),), np.zeros(2), 1.0)
 
     @classmethod
+    def of_mesh(cls, mesh: Mesh) -> Self:
+        """Likewise from one of our own meshes."""
+        outer, holes = boundary_loops(mesh)
+        return cls(tuple(map(_from_top, (outer, *holes))), np.zeros(2), 1.0)
+
+    @classmethod
     def circle(cls, centre: np.ndarray, radius: float) -> Self:
         angles = 2 * np.pi * np.arange(_CIRCLE_CORNERS) / _CIRCLE_CORNERS
         return cls((np.column_stack([np.sin(angles), np.cos(angles)]),), centre, radius)

@@ -11,6 +11,17 @@ _LEAST_P = 1e-12  # No t-test is to be believed further out.
 
 
 def answer(standing: Standing) -> list[str]:
+    bounds = [pool for pool in standing.shown if pool.is_bound and not pool.is_outdated]
+    if not (bounds and standing.metric == "mse" and (limit := bounds[0].mean("mse", standing.split))):
+        return _ranking(standing)
+    if not standing.ranked:
+        return [f"On {standing.place}, no method can expect an MSE below {number(limit)}."]
+    best = standing.ranked[0]
+    times = f"{standing.names[best]} has {_mean(standing, best) / limit:.2f} times that"
+    return [*_ranking(standing), f"No method can expect an MSE below {number(limit)}, and {times}."]
+
+
+def _ranking(standing: Standing) -> list[str]:
     ranked = standing.ranked
     if not ranked:
         return [f"On {standing.place}, no run of the current code has a score to rank."]

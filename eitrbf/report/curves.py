@@ -29,6 +29,7 @@ Styles = dict[str, dict[str, Any]]  # By label.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#b2182b", "#7b3294", "#222222", "#56c4e9", "#f781bf")
 _MARKERS = "osD^vPX<>*phd8H"
 _DASHES = ("-", "--", "-.")
+_BOUND = {"color": "0.6", "linewidth": 3, "linestyle": "-"}
 _SIZE = (9.5, 3.9)  # Inches.
 _MOST_NAMED_LEVELS = 6  # On an axis.
 _LOWEST_R2 = -0.5  # One collapse must not flatten every other line.
@@ -52,6 +53,13 @@ def _styles(names: Sequence[str]) -> Styles:
         name: {"color": colour, "markeredgecolor": colour, "marker": marker, "linestyle": dashes, **hollow}
         for name, colour, marker, dashes in looks
     }
+
+
+def _pool_styles(named: dict[Pool, str]) -> tuple[dict[Pool, str], Styles]:
+    """With a bound named as one, and drawn as a plain line."""
+    bounds = {pool: f"{name} (a bound)" for pool, name in named.items() if pool.is_bound}
+    styles = _styles([name for pool, name in named.items() if not pool.is_bound])
+    return named | bounds, styles | dict.fromkeys(bounds.values(), _BOUND)
 
 
 def _interval(values: Iterable[float]) -> tuple[float, float]:
@@ -125,13 +133,20 @@ def against_noise(named: dict[Pool, str], metrics: Sequence[str], split: str = "
     """The paper's Fig. 6, with its values where the runs are comparable."""
     figure = Figure(_SIZE, layout="constrained")
     pools = list(named)
-    styles = _styles(list(named.values()))
+    named, styles = _pool_styles(named)
     with_paper = one_for_each_method(pools) and not any(paper.departures(pool.settings) for pool in pools)
     levels = sorted({100 * level for pool in pools for level in pool.levels})
     for axes, metric in zip(figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True):
         points = [
-            (named[pool], 100 * p, pool.values(metric, split, p)) for pool in pools for p in pool.levels
+            (named[pool], 100 * p, pool.values(metric, split, p))
+            for pool in pools
+            for p in pool.levels
+            if metric == "mse" or not pool.is_bound  # It bounds nothing else.
         ]
+        if METRICS[
+            metric
+        ].is_error:  # The limit is 0 without noise, for which a logarithmic axis has no place.
+            points = [point for point in points if all(point[2].values())]
         shown = list(_lines(axes, points, styles))
         if with_paper and metric in ("mse", "mae") and split == "test":
             pale = {"linewidth": 5, "alpha": 0.2, "zorder": 1}
@@ -204,16 +219,19 @@ def against_setting(groups: list[list[Pool]], name: str) -> Drawing:
 
 def against_time(named: dict[Pool, str]) -> Drawing:
     figure = Figure((_SIZE[0], 4.2), layout="constrained")
-    styles = {
-        name: style | {"linestyle": "", "markersize": 8}
-        for name, style in _styles(list(named.values())).items()
-    }
+    named, styles = _pool_styles(named)
+    for pool, name in named.items():
+        if not pool.is_bound:
+            styles[name] |= {"linestyle": "", "markersize": 8}
     titles = {"fit_time": "time to fit (s)", "frame_time": "time for one frame of a batch (ms)"}
     errors = {pool: error for pool in named if (error := pool.mean("mse"))}
     for axes, name in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
         times = {pool: time for pool in errors if (time := pool.time(name)) is not None}
         for pool, time in times.items():
             axes.plot(time, errors[pool], **styles[named[pool]])
+        for pool in errors:
+            if pool.is_bound:
+                axes.axhline(errors[pool], **styles[named[pool]])
         axes.set(xlabel=titles[name])
         _log_axis(axes, "x", times.values())
     figure.axes[0].set(ylabel="MSE")

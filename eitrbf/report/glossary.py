@@ -27,6 +27,9 @@ class Metric:
 
 METRICS = {
     "mse": Metric("MSE", 0, "Mean squared error over the triangles of an image. Lower is better.", True),
+    "predicted_mse": Metric(
+        "Predicted MSE", None, "The MSE that a method expects of itself. Its true MSE is best."
+    ),
     "mae": Metric("MAE", 0, "Mean absolute error. Lower is better.", True),
     "r2": Metric("R²", 1, "The share of the true images' variance that is explained. 1 is best."),
     "ssim": Metric("SSIM", 1, "Structural similarity to the true image, on 64 × 64 pixels. 1 is best."),
@@ -74,7 +77,8 @@ METHODS = {
     "rbf-augment": "The paper's network with no penalty, trained on frames with Gaussian noise.",
     "rbf_tuned": "eitrbf's RBF network of two stages.",
     "rbf_quick": "The same with a linear first stage.",
-    "shape_fit": "Fits the outlines of objects to the frame, starting from a network's image.",
+    "shape_fit": "Fits objects to the frame from a network's image, and averages all that explain it.",
+    "limit": "No method but a bound: the least MSE that any method can expect. It sees the truth.",
     "unet": "A U-Net that sharpens linear images.",
     "fc_unet": "A dense layer and a U-Net, straight from the frame.",
     "mlp": "A multilayer perceptron.",

@@ -73,6 +73,11 @@ class Pool:
         )
 
     @property
+    def is_bound(self) -> bool:
+        """The limit sees the truth. It stands beside the methods, and is never ranked or tested."""
+        return self.settings["model"] == "limit"
+
+    @property
     def sources(self) -> list[str]:
         """Each file of images that were made elsewhere is a method of its own, unless a name joins them."""
         return ["model.path"] if self.settings["model"] == "predictions" and not self.given_name else []

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from eitrbf.experiment.record import setting_text
+from eitrbf.report.bounds import bound_note
 from eitrbf.report.glossary import METRICS, TIMES, data_title
 from eitrbf.report.labels import by_paths, varying
 from eitrbf.report.pooling import Estimate, Pool, grouped
@@ -12,7 +13,17 @@ from eitrbf.report.tables import choice_note, mixed_note
 
 _GREIT = ("amplitude", "position_error", "resolution", "shape_deformation", "ringing")
 _LUNGS = ("lost_found", "lost_invented", "side_error")
-_LIKENESS = ("mae", "r2", "ssim", "psnr", "correlation", "dynamic_range", "dice", "relative_error")
+_LIKENESS = (
+    "predicted_mse",
+    "mae",
+    "r2",
+    "ssim",
+    "psnr",
+    "correlation",
+    "dynamic_range",
+    "dice",
+    "relative_error",
+)
 
 
 def leaderboard(pools: list[Pool], referee: Referee) -> Table:
@@ -54,7 +65,7 @@ def case_tables(pools: list[Pool], referee: Referee) -> list[Table]:
 
 
 def in_order(pools: Sequence[Pool], referee: Referee) -> list[Pool]:
-    """For pools that share their test. A method stands where its contender does, and older code comes last."""
+    """For pools that share their test. A bound comes first, a method where its contender does, and older code last."""
     metric = referee.ranking_metric(pools)
     split = referee.choices.split_of(pools)
     contenders = referee.contenders(pools)
@@ -63,7 +74,14 @@ def in_order(pools: Sequence[Pool], referee: Referee) -> list[Pool]:
     def place(pool: Pool) -> tuple:
         head = pool if pool in contenders or pool.is_outdated else standing_for.get(pool.method, pool)
         on_test = loss(head, metric, split)
-        return not pool.runs, pool.is_outdated, on_test, pool.method, loss(pool, metric, "validation")
+        return (
+            not pool.runs,
+            pool.is_outdated,
+            not pool.is_bound,
+            on_test,
+            pool.method,
+            loss(pool, metric, "validation"),
+        )
 
     return sorted(pools, key=place)
 
@@ -90,7 +108,7 @@ def _ranked(pools: list[Pool], title: str, columns: Mapping[str, list[Cell]], re
             about = [scored_on, ranks.get(pool, "")] if len(groups) > 1 else []
             rows.append([names[pool], *about, *cells[pool]])
     header = list(columns)
-    notes = [*seed_note(pools), *choice_note(pools), *mixed_note(pools)]
+    notes = [*seed_note(pools), *choice_note(pools), *mixed_note(pools), *bound_note(pools, referee)]
     if len(groups) > 1:
         header = ["Scored on", "Rank", *header]
     if any(pool.is_outdated for pool in pools):

@@ -10,7 +10,7 @@ from eitrbf.arrays import evenly
 from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.metrics.verdict import ACCEPTED
 from eitrbf.physics.pixels import pixel_grid
-from eitrbf.report.breathing import PANEL_WIDTH, breathing_panel
+from eitrbf.report.breathing import breathing_panel
 from eitrbf.report.sketch import GREY, Sketch, View, on_white, write_on
 
 MOST_ANIMATED_FRAMES = 200
@@ -35,6 +35,8 @@ _SHADES = 127  # On each side of the reference.
 _PALETTE = np.column_stack(
     [np.interp(np.linspace(0, 6, 2 * _SHADES + 1), range(7), each) for each in _COLOURS.T]
 ).astype(np.uint8)
+_DOUBT_PALETTE = np.linspace((247, 247, 247), (63, 0, 125), len(_PALETTE)).astype(np.uint8)
+_ABOUT_UNCERTAINTY = "How much the scenes that explain the frame differ. It does not cover a wrong set-up."
 _UNUSABLE_COLOUR = (170, 170, 170)
 _LEAST_SPAN = 0.05  # Keeps an empty tank white, where a full scale would paint its noise.
 
@@ -52,11 +54,19 @@ def save_image(result: Reconstruction, file: BinaryIO) -> None:
     caption = "\n".join(textwrap.fill(text, 90) for text in [f"Quality: {quality.verdict}", *result.advice])
     picture = _Painter(result, image[None], caption)(image, title)
     if breathing:
-        wide = Image.new("RGB", (_SIZE[0] + PANEL_WIDTH, _SIZE[1]))
-        wide.paste(picture)
-        wide.paste(breathing_panel(result, breathing, _SIZE[1]), (_SIZE[0], 0))
-        picture = wide
+        picture = _side_by_side(picture, breathing_panel(result, breathing, _SIZE[1]))
+    elif result.uncertainty is not None:
+        deviations = result.uncertainty[quality.most_changed]
+        painter = _UncertaintyPainter(result, deviations[None], _ABOUT_UNCERTAINTY)
+        picture = _side_by_side(picture, painter(deviations, "uncertainty"))
     picture.save(file, "PNG", compress_level=1)
+
+
+def _side_by_side(left: Image.Image, right: Image.Image) -> Image.Image:
+    wide = Image.new("RGB", (left.width + right.width, left.height))
+    wide.paste(left)
+    wide.paste(right, (left.width, 0))
+    return wide
 
 
 def save_animation(result: Reconstruction, file: BinaryIO) -> None:
@@ -88,6 +98,9 @@ def save_animation(result: Reconstruction, file: BinaryIO) -> None:
 class _Painter:
     """Draws images of a result, on a scale that holds all of `scaled_to` (k, E)."""
 
+    palette = _PALETTE
+    label = "conductivity\nrelative to\nthe reference"
+
     def __init__(self, result: Reconstruction, scaled_to: np.ndarray, caption: str) -> None:
         mesh = result.mesh
         self._grid = pixel_grid(mesh, _SIDE)
@@ -95,10 +108,7 @@ class _Painter:
         # Pixels are averaged over about one triangle, whose corners would look like spikes.
         self._blur = ImageFilter.BoxBlur(float(np.sqrt(self._grid.in_pixels.areas.mean() / 2)))
         self._per_cover = np.float32(255) / self._blurred(np.uint8(255) * self._grid.inside).clip(1)
-        # The reference is white. Each side has its own span, since resistors end at 0 and conductors do not end.
-        above = max(scaled_to.max() - 1, _LEAST_SPAN)
-        below = max(1 - scaled_to.min(), _LEAST_SPAN)
-        self._scale = (1 - max(below, min(above, 1)), 1, max(1 + above, 1 / max(1 - below, 0.25)))
+        self._scale = self._scale_of(scaled_to)
 
         sketch = Sketch(*_SIZE)
         view = View(result.body, _CORNER, _SIDE)
@@ -109,7 +119,7 @@ class _Painter:
         else:
             if result.body.wall:
                 view.draw_axes(sketch)
-            self._draw_conductivity_bar(sketch)
+            self._draw_plain_bar(sketch)
         sketch.text((_SIZE[0] / 2, _SIZE[1] - 8), caption, 14, "md")
         self._overlay = sketch.picture()
         self._background = on_white(self._overlay)
@@ -121,18 +131,25 @@ class _Painter:
         else:
             sums = self._blurred(np.append(self._shades(image), np.uint8(0))[self._grid.at_centres])
             pixels = Image.fromarray((sums * self._per_cover).round().clip(0, 2 * _SHADES).astype(np.uint8))
-            pixels.putpalette(_PALETTE.tobytes())
+            pixels.putpalette(self.palette.tobytes())
             picture.paste(pixels.convert("RGB"), _CORNER, self._mask)
         picture.paste(self._overlay, mask=self._overlay)
         write_on(picture, _TITLE, title, 17)
         return picture
 
+    def _scale_of(self, images: np.ndarray) -> tuple[float, float, float]:
+        """The values at the bottom, the middle and the top of the palette."""
+        # The reference is white. Each side has its own span, since resistors end at 0 and conductors do not end.
+        above = max(images.max() - 1, _LEAST_SPAN)
+        below = max(1 - images.min(), _LEAST_SPAN)
+        return 1 - max(below, min(above, 1)), 1, max(1 + above, 1 / max(1 - below, 0.25))
+
     def _blurred(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(Image.fromarray(pixels).filter(self._blur))
 
-    def _draw_conductivity_bar(self, sketch: Sketch) -> None:
+    def _draw_plain_bar(self, sketch: Sketch) -> None:
         left, top, width, height = _BAR
-        _draw_bar(sketch, _PALETTE, "conductivity\nrelative to\nthe reference")
+        _draw_bar(sketch, self.palette, self.label)
         for share in np.linspace(0, 1, 5):
             y = top + height * (1 - share)
             sketch.line([(left + width, y), (left + width + 4, y)])
@@ -149,6 +166,15 @@ class _Painter:
 
     def _shades(self, conductivities: np.ndarray) -> np.ndarray:
         return np.interp(conductivities, self._scale, (0, _SHADES, 2 * _SHADES)).round().astype(np.uint8)
+
+
+class _UncertaintyPainter(_Painter):
+    palette = _DOUBT_PALETTE
+    label = "standard\ndeviation of the\nconductivity"
+
+    def _scale_of(self, images: np.ndarray) -> tuple[float, float, float]:
+        highest = max(images.max(), _LEAST_SPAN)
+        return 0, highest / 2, highest
 
 
 def _draw_bar(sketch: Sketch, colours: np.ndarray, label: str) -> None:

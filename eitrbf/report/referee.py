@@ -48,7 +48,7 @@ class Referee:
         Unless they share that split there is no choosing, and all of its settings stay.
         """
         metric = self.ranking_metric(pools)
-        current = [pool for pool in pools if pool.runs and not pool.is_outdated]
+        current = [pool for pool in pools if pool.runs and not (pool.is_outdated or pool.is_bound)]
         kept = []
         for settings in grouped(current, lambda pool: pool.method):
             sizes = {pool.mean("frames", "validation") for pool in settings}
@@ -86,7 +86,8 @@ class Referee:
             spreads = pool.values(f"{metric}_std", split, level) if spread else None
             cells[pool] = cell(pool, pool.values(metric, split, level), spreads)
         figures = {pool: each for pool, each in cells.items() if isinstance(each, Figure)}
-        for rivals in grouped([pool for pool in figures if not pool.is_outdated], lambda pool: pool.test):
+        ranked = [pool for pool in figures if not (pool.is_outdated or pool.is_bound)]
+        for rivals in grouped(ranked, lambda pool: pool.test):
             if len(rivals) < 2 or METRICS[metric].ideal is None or split == "train":
                 continue
             losses = {pool: loss(pool, metric, split, level) for pool in self.contenders(rivals, level)}

@@ -89,7 +89,8 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
     )
     section.details += [each.table(with_margin=True) for each in others]
     referee = main.referee
-    rows = [pool for pool in main.shown if not pool.is_format_1]
+    rows = [pool for pool in main.shown if not (pool.is_format_1 or pool.is_bound)]
+    bounds = {pool: main.names[pool] for pool in main.shown if pool.is_bound}
     # Where there are too many to draw, the user's own come first.
     drawn = sorted(rows, key=lambda pool: (not referee.choices.is_reference(pool), not pool.given_name))
     named = {pool: main.names[pool] for pool in rows if pool in drawn[: curves.MOST_LINES]}
@@ -101,7 +102,7 @@ def answer_section(name: str, of_data: list[Standing]) -> Section:
         section.draw(f"images{ending}", Drawing(figure, caption + some))
     if len(main.tried[0].levels) > 1 and main.ranked:
         metrics = [name for name in main.metrics if name in METRICS][:_MOST_PANELS]
-        figure, caption = curves.against_noise(named, metrics, main.split)
+        figure, caption = curves.against_noise(named | bounds, metrics, main.split)
         section.draw("noise", Drawing(figure, f"On {main.title}: {caption}{some}"))
     if not is_simulated:
         section.details += rankings.case_tables(main.tried, referee)
@@ -193,9 +194,15 @@ def _add_tables(section: Section, pools: list[Pool], referee: Referee) -> None:
 def _add_figures(section: Section, pools: list[Pool], referee: Referee, answered: list[Standing]) -> None:
     if not pools:
         return
-    if len(pools) > curves.MOST_LINES and _compares_models(pools):  # Those on other phantoms give way.
-        pools = max(grouped(pools, lambda pool: pool.test), key=len)
-    few = len(pools) <= curves.MOST_LINES
+    tests = sorted(grouped(pools, lambda pool: pool.test), key=len, reverse=True)
+    methods = [pool for pool in pools if not pool.is_bound]
+    few = len(methods) <= curves.MOST_LINES
+    if len(tests) > 1 and _compares_models(pools) and (not few or len(methods) < len(pools)):
+        # A bound holds only on its own phantoms. Without one, the smaller comparisons give way.
+        for alike in tests:
+            if alike is tests[0] or any(pool.is_bound for pool in alike):
+                _add_figures(section, alike, referee, answered)
+        return
     is_new = section.name == "tables" or _main_split(section) != "test" or not _is_answered(pools, answered)
     swept = {name: curves.families(pools, name) for name in varying([pool.settings for pool in pools])}
     swept = {name: groups for name, groups in swept.items() if groups}
@@ -208,7 +215,7 @@ def _add_figures(section: Section, pools: list[Pool], referee: Referee, answered
     if few and _compares_models(pools):
         section.draw("time", curves.against_time(_named(pools)))
     if is_new and section.name not in _WITHOUT_IMAGES:
-        for alike in grouped(pools, lambda pool: pool.settings["data"]):
+        for alike in grouped(methods, lambda pool: pool.settings["data"]):
             for ending, drawing in image_grids(_named(alike), _main_split(section), referee).items():
                 section.draw(f"images{ending}", drawing)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from eitrbf.errors import InputError
+from eitrbf.report.bounds import bound_note
 from eitrbf.report.comparable import comparable
 from eitrbf.report.glossary import METRICS, TIMES, data_title
 from eitrbf.report.labels import by_paths, spelt_out, varying, what_is_scored
@@ -53,12 +54,14 @@ class Standing:
 
     @cached_property
     def shown(self) -> list[Pool]:
-        """In the user's order if there is one. Methods that have only runs from older code come last."""
+        """In the user's order if there is one. Else a bound is first, and methods with only older code are last."""
         current = {pool.method for pool in self.contenders}
-        older = [pool for pool in in_order(self.tried, self.referee) if pool.method not in current]
+        others = [pool for pool in in_order(self.tried, self.referee) if pool.method not in current]
+        bounds = [pool for pool in others if pool.is_bound and not pool.is_outdated]
+        older = [pool for pool in others if pool not in bounds]
         if self.referee.choices.methods:
-            return [pool for pool in self.tried if pool in self.contenders] + older
-        return self.contenders + older
+            return [pool for pool in self.tried if pool in (*bounds, *self.contenders)] + older
+        return bounds + self.contenders + older
 
     @cached_property
     def names(self) -> dict[Pool, str]:
@@ -159,7 +162,7 @@ class Standing:
             notes.append(f"Scored on {counted(self.phantoms, 'phantom')}{averaged}.")
         if first.is_format_1 and "position_distance" in self.metrics:
             notes.append("Release 0.1.0 kept the worst object's position distance, not the mean.")
-        notes += [*seed_note(pools), *self.choice_notes(), *self.caveats()]
+        notes += [*seed_note(pools), *self.choice_notes(), *self.caveats(), *bound_note(pools, self.referee)]
         header = ["Method", *columns]
         return Table(f"Results on {self.place}", header, rows, notes, against=self.referee.against(pools))
 

@@ -96,6 +96,8 @@ def cell(pool: Pool, values: BySeed, spreads: BySeed | None = None) -> Cell:
     if found := estimate(values):
         spread = estimate(spreads or {})
         return Figure(found, spread.mean if spread else None)
+    if pool.runs and pool.is_bound:  # It has no times, and need not be sampled on every split.
+        return ""
     return "missing" if pool.runs else "failed"
 
 
@@ -107,7 +109,7 @@ def time_cell(pool: Pool, name: str) -> Cell:
 def annotated(label: str, pool: Pool, pools: Sequence[Pool]) -> str:
     """A pool's label with what a reader must know about its figures."""
     seeds = len(pool.runs)
-    remarks = []
+    remarks = ["a bound"] if pool.is_bound else []
     if seeds and any(len(other.runs) not in (0, seeds) for other in pools):
         remarks.append(counted(seeds, "seed"))
     if seeds and pool.failures:

@@ -5,6 +5,7 @@ from statistics import median
 
 from eitrbf.experiment.record import setting_text
 from eitrbf.report import paper
+from eitrbf.report.bounds import bound_note
 from eitrbf.report.glossary import METRICS
 from eitrbf.report.labels import label, varying
 from eitrbf.report.pooling import Pool, grouped, method_names
@@ -117,6 +118,7 @@ def comparison(pools: list[Pool], referee: Referee, split: str = "test") -> Tabl
         notes.append("Constant is the error of answering with the mean training image.")
     columns["R²"] = [cell(pool, pool.values("r2", split, pool.levels[0])) for pool in pools]
     notes += ["R² is at the lowest noise.", *seed_note(pools), *choice_note(pools), *mixed_note(pools)]
+    notes += bound_note(pools, referee)
     rows = [list(row) for row in zip(row_names(pools).values(), *columns.values(), strict=True)]
     data = {pool.settings["data"] for pool in pools}
     of_data = f" of data={data.pop()}" if len(data) == 1 else ""

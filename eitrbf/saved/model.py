@@ -2,8 +2,8 @@
 
 A *predictor* is a dataclass with `predict(frames)`, whose fields are arrays, JSON values or other classes in
 `_KINDS`. Or it is a user's model, which `own.py` packs. The names in `_KINDS` and the names of those fields are
-the format: changing one needs a new FORMAT and a migration like `format1.py`. Format 3 only added kinds, and
-fields whose defaults describe the older files.
+the format: changing one needs a new FORMAT and a migration like `format1.py`. A new kind needs none, and
+nor does a field whose default describes the older files.
 """
 
 import json
@@ -23,14 +23,14 @@ from eitrbf.arrays import finite_array
 from eitrbf.errors import InputError
 from eitrbf.files import replacing
 from eitrbf.instruments.instrument import unit_rows
-from eitrbf.models.own import OwnModel, checked_images, predict
+from eitrbf.models.own import OwnModel, checked_images, estimate
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.protocol import Protocol
 from eitrbf.physics.sensor import Sensor
-from eitrbf.saved import format1, own
+from eitrbf.saved import format1, format3, own
 
-FORMAT = 3
+FORMAT = 4
 MOST_BYTES = 8 * 2**30
 # A file can name only these classes. They load on demand, so a network does not wait for a baseline.
 _KINDS = {
@@ -53,8 +53,12 @@ _KINDS = {
     "wall": "eitrbf.physics.wall:Wall",
     "electrodes": "eitrbf.physics.electrodes:Electrodes",
     "scaling": "eitrbf.instruments.instrument:Scaling",
-    "shape_search": "eitrbf.models.shape_fit.predictor:ShapeSearch",
-    "ellipse_search": "eitrbf.models.shape_fit.tank_predictor:EllipseSearch",
+    "instrument": "eitrbf.instruments.instrument:Instrument",
+    "shape_sampler": "eitrbf.models.shape_fit.predictor:ShapeSampler",
+    "shape_prior": "eitrbf.models.shape_fit.prior:Prior",
+    "room": "eitrbf.models.shape_fit.room:Room",
+    "finite_elements": "eitrbf.models.shape_fit.finite_elements:FiniteElements",
+    "boundary_elements": "eitrbf.models.shape_fit.boundary_elements:BoundaryElements",
     "ktc_whitener": "eitrbf.instruments.ktc2023.whitening:Whitener",
     "ktc_electronics": "eitrbf.instruments.ktc2023.electronics:Electronics",
     "total_variation": "eitrbf.models.baselines.total_variation:TotalVariationInverse",
@@ -75,10 +79,18 @@ class SavedModel:
     quantity: Quantity = "conductivity"
     sensor: Sensor | None = None  # The outline, electrodes and protocol, as the user stated them.
 
-    def predict(self, frames: ArrayLike, missing: np.ndarray | None = None) -> np.ndarray:
+    @property
+    def tells_uncertainty(self) -> bool:
+        return getattr(self.predictor, "tells_uncertainty", False)
+
+    def predict(self, frames: ArrayLike, missing: np.ndarray | None = None, return_std: bool = False) -> Any:
         """(M,) -> (E,), or (n, M) -> (n, E), for frames as the data set gives them. Voltages are normalised here
         if the model needs that. `missing`, of the same shape, marks the values that were filled in.
+
+        With `return_std`, a model that `tells_uncertainty` also gives the standard deviation of each element.
         """
+        if return_std and not self.tells_uncertainty:
+            raise InputError("return_std needs a model that tells its uncertainty, as shape_fit does")
         array = finite_array(frames, "frames")
         values = len(self.reference)
         if array.shape[-1:] != (values,) or array.ndim > 2:
@@ -90,9 +102,14 @@ class SavedModel:
             if not batch.any(axis=1).all():
                 raise InputError("a frame of zeros cannot be normalised")
             batch = unit_rows(batch)
-        images = predict(self.predictor, batch.copy(), None if missing is None else np.atleast_2d(missing))
+        images, variances = estimate(
+            self.predictor, batch.copy(), None if missing is None else np.atleast_2d(missing)
+        )
         checked_images(images, (len(batch), len(self.mesh.triangles)))
-        return images if array.ndim == 2 else images[0]
+        shape = (*array.shape[:-1], images.shape[1])
+        if return_std and variances is not None:
+            return images.reshape(shape), np.sqrt(variances).reshape(shape)
+        return images.reshape(shape)
 
     def save(self, file: Path | str | BinaryIO) -> None:
         arrays: dict[str, Any] = {}
@@ -169,9 +186,11 @@ def _restore(node: dict[str, Any], arrays: Any, version: int, trust_code: bool) 
         return tuple(_restore(item, arrays, version, trust_code) for item in node["items"])
     if "value" in node:
         return node["value"]
-    if node["kind"] not in _KINDS:
+    if node["kind"] not in (*_KINDS, *format3.SEARCHES):
         raise InputError(f"it holds a {node['kind']!r}, which this eitrbf does not know: upgrade eitrbf")
     fields = {name: _restore(field, arrays, version, trust_code) for name, field in node["fields"].items()}
     if version == 1:
         fields = format1.upgraded(node["kind"], fields)
+    if node["kind"] in format3.SEARCHES:
+        return format3.SEARCHES[node["kind"]](**fields)
     return resolve_name(_KINDS[node["kind"]])(**fields)

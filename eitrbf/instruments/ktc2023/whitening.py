@@ -7,20 +7,13 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
+from eitrbf.instruments.instrument import Observation
 from eitrbf.instruments.ktc2023.electronics import Electronics
 from eitrbf.instruments.ktc2023.errors import SCALE_DRIFT, ErrorModel
 from eitrbf.instruments.ktc2023.patterns import VALUES
 
 _WEAKEST = 0.1  # A direction is dropped if the objects' usual signal in it is below this share of the noise.
 _TYPICAL = 8  # Scenes whose errors are averaged when the target is not yet known.
-
-
-@dataclass(frozen=True)
-class Observation:
-    """values (m,) = design (m, 528) @ the objects' change of resistance + standard normal noise."""
-
-    values: np.ndarray
-    design: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +51,10 @@ class Whitener:
         return linalg.solve_triangular(root, directions, lower=True, trans="T")
 
     def observe(self, difference: np.ndarray, kept: np.ndarray) -> Observation:
-        """Whiten the values of `difference` (2356,) that the mask picks, for the errors of that very target."""
+        """Whiten the values of `difference` (2356,) that the mask picks, for the errors of that very target.
+
+        The signal is the objects' change of resistance, (528,).
+        """
         difference = difference[kept]
         # The best linear estimates of the change of resistance and of the scale's drift.
         weights = linalg.cho_solve(linalg.cho_factor(self.covariance[kept][:, kept]), difference)

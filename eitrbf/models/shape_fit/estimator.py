@@ -1,4 +1,4 @@
-"""The shape search behind the estimator interface."""
+"""The fit of shapes behind the estimator interface."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -6,20 +6,23 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eitrbf.datasets.settings import DataPlan, DataSettings
 from eitrbf.errors import InputError
-from eitrbf.instruments.instrument import channel_units
 from eitrbf.instruments.ktc2023.instrument import KtcInstrument
 from eitrbf.models.fitting import fit_predictor
-from eitrbf.models.method import Method
-from eitrbf.models.shape_fit.predictor import ShapeSearch
-from eitrbf.models.shape_fit.tank_predictor import EllipseSearch
+from eitrbf.models.method import Method, require_simulator
+from eitrbf.models.shape_fit.boundary_elements import BoundaryElements
+from eitrbf.models.shape_fit.finite_elements import FiniteElements
+from eitrbf.models.shape_fit.learning import usual_objects
+from eitrbf.models.shape_fit.posterior import Physics
+from eitrbf.models.shape_fit.predictor import ShapeSampler
 from eitrbf.models.task import Task
+from eitrbf.phantoms.objects import from_phantoms
 
-_NEEDS_A_TANK = "it fits shapes through the model of a water tank, so it needs data=tank, kit4 or ktc2023"
-_SEARCH: dict[str, Any] = {"fits": 300, "average": True}  # The defaults on KTC2023.
+_NO_SHAPES = "it fits objects in a uniform body, and a chest holds none"
+Effort = Annotated[int, Field(ge=0, le=100_000, strict=True)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,15 +30,20 @@ class ShapeFit(Method):
     """`conf/model/shape_fit.yaml` explains the parameters."""
 
     start: Any
-    fits: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None
+    fits: Effort | None
+    steps: Effort | None = None
     average: bool | None
     random_state: int
+    uses_physics = True
+    tells_uncertainty = True
+    scores_train = False  # It would take twice as long as all the other splits.
 
     def check(self, data: DataSettings, plan: DataPlan) -> None:
-        if data.kind not in ("tank", "kit4", "ktc2023"):
-            raise InputError(_NEEDS_A_TANK)
-        if data.kind != "ktc2023" and self._search_settings():
-            raise InputError("model.fits and model.average belong to the search on data=ktc2023")
+        require_simulator(data)
+        if data.kind == "chest":
+            raise InputError(_NO_SHAPES)
+        if self.average is False and self.steps is not None:
+            raise InputError("model.steps has no effect with model.average=false")
 
     @property
     def takes_training_noise(self) -> bool:
@@ -46,32 +54,33 @@ class ShapeFit(Method):
         return getattr(self.start, "reads_noise", False)
 
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
-        instrument = task.instrument
-        geometry = task.geometry
-        if task.quantity == "conductivity" or geometry.forward is None:
-            raise InputError(_NEEDS_A_TANK)
+        if task.quantity == "ventilation":
+            raise InputError(_NO_SHAPES)
+        physics = _physics(task)
         start = fit_predictor(self.start, np.asarray(X), self._training_images(X, y), task)
-        units = instrument.scaling.units
-        if isinstance(instrument, KtcInstrument):
-            tank = instrument.whitener, float(units), geometry.image_mesh
-            search = _SEARCH | self._search_settings()
-            self.predictor_: Any = ShapeSearch(
-                start, *tank, search["fits"], search["average"], self.random_state
-            )
-        else:
-            scale = float(np.median(units / channel_units(geometry.reference)))
-            self.predictor_ = EllipseSearch(
-                start, geometry.simulator, geometry.image_mesh, scale, geometry.is_disc
-            )
+        steps = 0 if self.average is False else self.steps
+        self.predictor_ = ShapeSampler.of(start, _objects(task), physics, self.fits, steps, self.random_state)
         return self
 
-    def predict(self, X: ArrayLike, missing: np.ndarray | None = None) -> np.ndarray:
-        frames = validate_data(self, X, reset=False)
-        if isinstance(self.predictor_, EllipseSearch):
-            return self.predictor_.predict(frames, missing)
-        images, residuals = self.predictor_.search(frames, missing)
-        self.diagnostics_ = {"residual": residuals, "worst_residual": residuals.max()}
-        return images
+    def predict(self, X: ArrayLike, missing: np.ndarray | None = None, return_std: bool = False) -> Any:
+        """With `return_std`, the images and the standard deviation of each element."""
+        check_is_fitted(self, "predictor_")
+        found = self.predictor_.estimate(validate_data(self, X, reset=False, dtype=np.float64), missing)
+        self.diagnostics_ = {"residual": found.residuals, "worst_residual": found.residuals.max()}
+        return found.answer(return_std)
 
-    def _search_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SEARCH if getattr(self, name) is not None}
+
+def _physics(task: Task) -> Physics:
+    instrument = task.instrument
+    mesh = task.geometry.image_mesh
+    if isinstance(instrument, KtcInstrument):
+        return BoundaryElements(instrument.whitener, float(instrument.scaling.units), mesh)
+    return FiniteElements.of(task.geometry.simulator, instrument, mesh, task.quantity)
+
+
+def _objects(task: Task) -> np.ndarray:
+    if task.objects.size:
+        return task.objects
+    if task.phantoms.size:
+        return from_phantoms(task.phantoms)
+    return usual_objects(task.geometry.image_mesh)

@@ -1,133 +1,257 @@
 """Starting points for fits: the objects of another method's image, and changes to a scene that was fitted before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
-from eitrbf.instruments.ktc2023.whitening import Observation
-from eitrbf.models.shape_fit.fit import Fit, solvable
-from eitrbf.phantoms.scenes import EMPTY, MEAN, MOST_OBJECTS, SPREADS, disc, draw_style
-from eitrbf.physics.disc_pixels import pixel_centres
-from eitrbf.physics.empty_disc import EmptyDisc
-from eitrbf.physics.outlines import LOG_RADIUS, METAL, PLASTIC, Scene
+from eitrbf.models.shape_fit.fit import Fit
+from eitrbf.models.shape_fit.likelihood import NOISE
+from eitrbf.models.shape_fit.posterior import Posterior
+from eitrbf.models.shape_fit.prior import Prior
+from eitrbf.phantoms.inclusions import SMOOTH
+from eitrbf.physics.outlines import ANGLE, LOG_CONTRAST, LOG_RADIUS, METAL, PLASTIC, STRETCH_X, STRETCH_Y, X, Y
+from eitrbf.physics.regions import find_regions
 
-_ANGULAR = 2
-_SITES = pixel_centres(24)[np.abs(pixel_centres(24)) < 0.85]
-
-
-def read_objects(chances: np.ndarray, threshold: float) -> Scene:
-    """A disc for each of the largest regions where `chances` (2, side, side) pass `threshold`."""
-    points = pixel_centres(chances.shape[-1])
-    found = []
-    for label, chance in zip((PLASTIC, METAL), chances, strict=True):
-        regions, count = ndimage.label((chance > threshold) & (np.abs(points) < 0.9))
-        for region in range(1, count + 1):
-            weights = chance * (regions == region)
-            radius = np.sqrt(4 * weights.mean() / np.pi)
-            found.append(disc(label, _ANGULAR, np.average(points, weights=weights), max(radius, 0.05)))
-    found.sort(key=lambda scene: -scene.values[0, LOG_RADIUS])
-    return sum(found[:MOST_OBJECTS], EMPTY)
+_LEVELS = (0.35, 0.15, 0.65)  # Of an image's peak. The lower joins objects, and the higher parts them.
+_FAINT = 0.6  # An image with a lower peak may be of weak objects, or of smooth changes.
+_SMOOTH_REACH = 2.0  # The radius of such a change, over that of the object that it shows as.
+_NEW_RADIUS = 0.08
+_ELBOW_ROOM = 0.08  # Between a new object's centre and any outline.
+_UNSEEN = 0.02  # The chance of an object where the image shows none, against that at its peak.
+_RESHAPES = 3  # Moves that give an object another shape,
+_RESHAPING = 8.0  # and the weight of each where such shapes are common or the fit is poor.
+_TURNS = 4  # At which a shape is tried.
+_NEAR = 0.4  # Kinds of less `_nearness` are not tried so.
+_STRETCHED = 0.05  # Kinds whose stretch varies less are round.
+_WITHIN = 2.0  # A value starts within so many standard deviations of its kind's mean.
 
 
-def untangled(scene: Scene) -> Scene | None:
-    """The scene with its objects shrunk until they are solvable, if a little shrinking does it."""
-    for _ in range(8):
-        if solvable(scene):
-            return scene
-        values = scene.values.copy()
-        values[:, LOG_RADIUS] -= 0.12
-        scene = scene.with_values(values)
-    return None
+class Thing(NamedTuple):
+    kind: int
+    values: np.ndarray  # (P,)
+
+    @property
+    def centre(self) -> complex:
+        return complex(self.values[X], self.values[Y])
+
+    @property
+    def radius(self) -> float:
+        return float(np.exp(self.values[LOG_RADIUS]))
+
+
+def as_arrays(scenes: list[list[Thing]], prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+    """Their kinds (k, K) and values (k, K, P)."""
+    kinds = np.zeros((len(scenes), prior.shape[0]), int)
+    values = np.zeros((len(scenes), *prior.shape))
+    for row, things in enumerate(scenes):
+        for place, thing in enumerate(things):
+            kinds[row, place], values[row, place] = thing
+    return kinds, values
+
+
+def _beyond(fit: Fit, residuals: np.ndarray) -> np.ndarray:
+    """(..., R), weighted as in that fit, less what its objects would take up by giving way."""
+    roots = np.sqrt(fit.trial.weights)
+    slopes = fit.slopes * roots
+    weighted = residuals * roots
+    return weighted - weighted @ slopes.T @ np.linalg.solve(slopes @ slopes.T + np.eye(len(slopes)), slopes)
 
 
 class Moves:
+    """For one frame, whose starting image has the `changes` (E,)."""
+
     def __init__(
-        self, tank: EmptyDisc, observation: Observation, chances: np.ndarray, rng: np.random.Generator
+        self, posterior: Posterior, frame: int, changes: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self._chances = chances
-        self._rng = rng
-        self._site_signals = observation.design @ tank.sensitivity(_SITES).T
+        self._posterior = posterior
+        self._prior = posterior.prior
+        self._frame = frame
+        self._changes = changes
+        self._peak = float(np.abs(changes).max()) + 1e-12
+        self.rng = rng
+        is_stretched = self._prior.free[:, STRETCH_X] & (self._prior.gaussians[1][:, STRETCH_X] > _STRETCHED)
+        self._is_shaped = (self._prior.sides > 0) | is_stretched  # (Q,): the kinds that have a direction
 
-    def propose(self, fit: Fit) -> Scene:
-        """A scene that differs from the fitted one in one or two objects. It may need untangling."""
-        scene = fit.scene
-        rng = self._rng
-        if not len(scene):
-            return self._wanted(fit)
-        one, other = rng.permutation(len(scene))[[0, -1]]
-        moves: list[tuple[float, Callable[[], Scene]]] = [
-            (3, lambda: scene.without(one) + self._restyled(scene, one)),
-            (1, lambda: scene.without(one)),
-            (1, lambda: scene.without(one) + self._seen(scene.without(one))),
-            (1, lambda: scene.without(one) + self._rounded(scene, one)),
-            (1, lambda: read_objects(self._chances, rng.uniform(0.15, 0.6))),
+    def starts(self) -> list[list[Thing]]:
+        """No object, and what the image shows at each level where that is another number of objects."""
+        scenes = {len(things): things for things in map(self._shown, _LEVELS[::-1])}
+        starts = list((scenes | {0: []}).values())
+        if self._peak < _FAINT and (things := self._shown(_LEVELS[0])):
+            prior = self._prior
+            weakest = prior.gaussians[0][:, LOG_CONTRAST] + np.log(prior.shares + 1e-9) / 10
+            for is_smooth in np.unique(prior.sides == SMOOTH):
+                kinds = np.where((prior.sides == SMOOTH) == is_smooth, weakest, -np.inf)
+                starts.append([self._weakened(thing, kinds) for thing in things])
+        return starts
+
+    def changed(self, fit: Fit) -> Iterator[list[Thing]]:
+        """Without end: scenes that differ from the fitted one in one or two objects, the promising ones first."""
+        things = [Thing(*each) for each in zip(fit.trial.kinds, fit.trial.values, strict=True) if each[0]]
+        yield [*things, self._wanted(fit, things)]
+        moves: list[tuple[float, Callable[[], list[Thing]]]] = [
+            (1, lambda: [*things, self._wanted(fit, things)]),
+            (1, lambda: [*things, self._seen(things)]),
+            (0.3, lambda: self._shown(self.rng.uniform(min(_LEVELS), max(_LEVELS)))),
         ]
-        if len(scene) < MOST_OBJECTS:
-            moves += [
-                (2, lambda: scene + self._wanted(fit)),
-                (1, lambda: scene + self._seen(scene)),
-                (1.5, lambda: scene.without(one) + self._split(scene, one)),
-            ]
-        if one != other:
-            moves.append((1, lambda: self._merged(scene, one)))
+        for place, thing in enumerate(things):
+            moves += self._moves_of(thing, things[:place] + things[place + 1 :])
+        if things:
+            reshaped = self._reshaped(fit, things)
+            is_unexplained = self._posterior.unexplained(fit.trial).residual > NOISE
+            weight = _RESHAPING * (1 if is_unexplained else self._prior.shares[self._is_shaped].sum())
+            moves += [(weight, partial(next, reshaped, things))] * _RESHAPES
         weights = np.array([weight for weight, _ in moves])
-        return moves[rng.choice(len(moves), p=weights / weights.sum())][1]()
+        while True:
+            for move in np.argsort(self.rng.exponential(size=len(moves)) / weights):
+                yield moves[move][1]()
 
-    def _wanted(self, fit: Fit) -> Scene:
+    def _moves_of(self, thing: Thing, others: list[Thing]) -> list[tuple[float, Callable[[], list[Thing]]]]:
+        """Each with its weight."""
+        prior = self._prior
+        moves: list[tuple[float, Callable[[], list[Thing]]]] = [
+            (1.5, lambda: others),
+            (0.5, lambda: [*others, self._seen(others)]),
+            (0.3, lambda: [*others, self._rounded(thing)]),
+            (1.5, lambda: [*others, *self._split(thing)]),
+        ]
+        if others:
+            moves.append((0.7, lambda: self._merged(thing, others)))
+        nearness = self._nearness(thing)
+        for kind in np.flatnonzero(nearness).tolist():
+            if kind != thing.kind:
+                weight = (1 if self._is_shaped[kind] else 4) * np.sqrt(prior.shares[kind]) * nearness[kind]
+                moves.append((weight, partial(self._restyled, thing, kind, others)))
+        return moves
+
+    def _nearness(self, thing: Thing) -> np.ndarray:
+        """(Q,): how well each kind suits its contrast, up to 1. It is 0 for those that it cannot become."""
+        means, spreads = (each[:, LOG_CONTRAST] for each in self._prior.gaussians)
+        is_like = self._kind_shares(self._prior.labels[thing.kind]) > 0
+        return is_like / (1 + ((thing.values[LOG_CONTRAST] - means) / spreads) ** 2 / 4)
+
+    def _reshaped(self, fit: Fit, things: list[Thing]) -> Iterator[list[Thing]]:
+        """Scenes in which one object is a polygon or an ellipse, turned as suits the residual. The best is first.
+
+        A few solves of each show what a fit would gain, and a fit takes a hundred.
+        """
+        prior = self._prior
+        options = [
+            [*things[:place], self._turned(kind, thing, turn), *things[place + 1 :]]
+            for place, thing in enumerate(things)
+            for kind in np.flatnonzero(self._is_shaped & (self._nearness(thing) > _NEAR)).tolist()
+            for turn in np.arange(_TURNS) / _TURNS
+        ]
+        if not options:
+            return
+        kinds, values = as_arrays(options, prior)
+        trials = self._posterior.tried(np.full(len(options), self._frame), kinds, values)
+        left = _beyond(fit, trials.residuals)
+        scores = prior.log_arrangement(kinds, values) - np.vecdot(left, left) / 2
+        scores = np.where(np.isfinite(trials.logs), scores, -np.inf).reshape(-1, _TURNS)
+        for option in np.argsort(-scores.max(axis=1)):
+            yield options[option * _TURNS + scores[option].argmax()]
+
+    def _turned(self, kind: int, thing: Thing, share: float) -> Thing:
+        """As an object of that kind, which is turned by a share of the angle after which it repeats."""
+        values = self._disc(kind, thing.centre, thing.radius).values
+        values[[LOG_RADIUS, LOG_CONTRAST]] = thing.values[[LOG_RADIUS, LOG_CONTRAST]]
+        if sides := self._prior.sides[kind]:
+            values[ANGLE] = 2 * np.pi * share / sides
+        else:
+            stretch = self._prior.gaussians[1][kind, STRETCH_X] * np.exp(2j * np.pi * share)
+            values[[STRETCH_X, STRETCH_Y]] = stretch.real, stretch.imag
+        return Thing(kind, values)
+
+    def _shown(self, level: float) -> list[Thing]:
+        """A disc of the commonest kind for each region of the image."""
+        regions = find_regions(self._changes[None], self._posterior.physics.mesh, level)
+        things = []
+        for area, value, centre, _ in zip(*(part[0, : regions.counts[0]] for part in regions), strict=True):
+            kind = int(self._kind_shares(METAL if value > 0 else PLASTIC).argmax())
+            things.append(self._disc(kind, centre, np.sqrt(area * abs(value) / self._peak / np.pi)))
+        return things
+
+    def _weakened(self, thing: Thing, preference: np.ndarray) -> Thing:
+        """With the image's own contrast, and of the kind of its label that `preference` (Q,) puts first."""
+        prior = self._prior
+        kind = int(np.where(prior.labels == prior.labels[thing.kind], preference, -np.inf).argmax())
+        reach = _SMOOTH_REACH if prior.sides[kind] == SMOOTH else 1
+        weaker = self._disc(kind, thing.centre, reach * thing.radius)
+        weaker.values[LOG_CONTRAST] = -self._peak
+        return weaker
+
+    def _wanted(self, fit: Fit, things: list[Thing]) -> Thing:
         """A small object where one would explain most of the residual, if the others gave way."""
-        jacobian = fit.jacobian
-        absorbed = jacobian @ np.linalg.solve(
-            jacobian.T @ jacobian + np.eye(jacobian.shape[1]), jacobian.T @ self._site_signals
-        )
-        signals = self._site_signals - absorbed
-        matches = fit.residual @ signals / np.linalg.norm(signals, axis=0)
-        site = self._pick(matches**4 * _free(fit.scene, _SITES))
-        return self._disc(METAL if matches[site] > 0 else PLASTIC, _SITES[site], 0.07)
+        points, signals = self._posterior.physics.specks
+        signals = _beyond(fit, self._posterior.likelihood.project(signals, np.full(len(points), self._frame)))
+        matches = -signals @ _beyond(fit, fit.trial.residuals) / (np.linalg.norm(signals, axis=1) + 1e-300)
+        labels = np.where(matches > 0, METAL, PLASTIC)
+        shares = np.bincount(self._prior.labels, self._prior.shares)[labels]
+        site = self._pick(matches**8 * np.sqrt(shares) * self._is_free(points, things))
+        return self._disc(self._any_kind(labels[site]), points[site], _NEW_RADIUS)
 
-    def _seen(self, scene: Scene) -> Scene:
+    def _seen(self, things: list[Thing]) -> Thing:
         """An object where the starting image shows some chance of one."""
-        points = pixel_centres(self._chances.shape[-1]).ravel()
-        weights = (self._chances.reshape(2, -1) + 0.02) * _free(scene, points)
-        label, pixel = divmod(self._pick(weights.ravel()), len(points))
-        return self._disc(PLASTIC + label, points[pixel], 0.12)
-
-    def _restyled(self, scene: Scene, one: int) -> Scene:
-        style = (scene.styles[one] + self._rng.integers(1, len(SPREADS))) % len(SPREADS)
-        shrink = np.minimum(1, 2 * SPREADS[style] / SPREADS[scene.styles[one]])
-        return Scene(scene.labels[[one]], np.array([style]), MEAN + (scene.values[[one]] - MEAN) * shrink)
-
-    def _rounded(self, scene: Scene, one: int) -> Scene:
-        radius = np.exp(scene.values[one, LOG_RADIUS])
-        nudge = 0.3 * radius * complex(*self._rng.standard_normal(2))
-        return self._disc(scene.labels[one], scene.centres[one] + nudge, 0.9 * radius)
-
-    def _split(self, scene: Scene, one: int) -> Scene:
-        """Two objects of the same class, more often along the long axis."""
-        spokes = scene.outlines[one] - scene.centres[one]
-        spoke = 0.7 * spokes[self._pick(np.abs(spokes) ** 4)]
-        radius = min(0.8 * abs(spoke), 0.7 * np.exp(scene.values[one, LOG_RADIUS]))
-        first, second = (
-            self._disc(scene.labels[one], scene.centres[one] + end, radius) for end in (spoke, -spoke)
+        points = self._posterior.physics.mesh.centroids @ [1, 1j]
+        place = self._pick(
+            (np.abs(self._changes) / self._peak + _UNSEEN) ** 2 * self._is_free(points, things)
         )
-        return first + second
+        label = METAL if self._changes[place] > 0 else PLASTIC
+        return self._disc(self._any_kind(label), points[place], 1.5 * _NEW_RADIUS)
 
-    def _merged(self, scene: Scene, one: int) -> Scene:
-        """The scene with one object in place of `one` and its nearest neighbour."""
-        pair = np.argsort(np.abs(scene.centres - scene.centres[one]))[:2]
-        areas = np.exp(2 * scene.values[pair, LOG_RADIUS])
-        centre = np.average(scene.centres[pair], weights=areas)
-        merged = self._disc(scene.labels[pair[areas.argmax()]], centre, np.sqrt(areas.sum()))
-        return scene.without(*pair) + merged
+    def _restyled(self, thing: Thing, kind: int, others: list[Thing]) -> list[Thing]:
+        return [*others, self._of_kind(kind, thing.values)]
 
-    def _disc(self, label: int, centre: complex, radius: float) -> Scene:
-        return disc(label, draw_style(self._rng), centre, radius)
+    def _rounded(self, thing: Thing) -> Thing:
+        nudge = 0.3 * thing.radius * complex(*self.rng.standard_normal(2))
+        kind = self._any_kind(self._prior.labels[thing.kind])
+        return self._disc(kind, thing.centre + nudge, 0.9 * thing.radius)
+
+    def _split(self, thing: Thing) -> list[Thing]:
+        """Two objects of its label, more often along its long axis."""
+        scene = self._prior.scenes(np.array([thing.kind]), thing.values[None])
+        spokes = scene.outlines[0] - thing.centre
+        spoke = 0.8 * spokes[self._pick(np.abs(spokes) ** 8)]
+        radius = min(0.8 * abs(spoke), 0.7 * thing.radius)
+        return [
+            self._disc(self._any_kind(scene.labels[0]), thing.centre + end, radius) for end in (spoke, -spoke)
+        ]
+
+    def _merged(self, thing: Thing, others: list[Thing]) -> list[Thing]:
+        """The scene with one object in place of it and its nearest neighbour."""
+        nearest, *rest = sorted(others, key=lambda other: abs(other.centre - thing.centre))
+        areas = np.array([thing.radius, nearest.radius]) ** 2
+        centre = np.average([thing.centre, nearest.centre], weights=areas)
+        label = self._prior.labels[(thing, nearest)[areas.argmax()].kind]
+        return [*rest, self._disc(self._any_kind(label), centre, np.sqrt(areas.sum()))]
+
+    def _disc(self, kind: int, centre: complex, radius: float) -> Thing:
+        values = self._prior.gaussians[0][kind].copy()
+        values[[X, Y, LOG_RADIUS]] = centre.real, centre.imag, np.log(radius)
+        return self._of_kind(kind, values)
+
+    def _of_kind(self, kind: int, values: np.ndarray) -> Thing:
+        means, spreads = (each[kind] for each in self._prior.gaussians)
+        limited = values.clip(means - _WITHIN * spreads, means + _WITHIN * spreads)
+        limited[ANGLE] = self.rng.uniform(0, 2 * np.pi)
+        return Thing(kind, limited * self._prior.free[kind])
+
+    def _kind_shares(self, label: int) -> np.ndarray:
+        return self._prior.shares * (self._prior.labels == label) * (self._prior.sides != SMOOTH)
+
+    def _any_kind(self, label: int) -> int:
+        return self._pick(self._kind_shares(label))
+
+    def _is_free(self, points: np.ndarray, things: list[Thing]) -> np.ndarray:
+        """Which points have room for the centre of another object."""
+        is_free = self._prior.room.wall_distance(points) > self._prior.room.clearance + _ELBOW_ROOM
+        if things:
+            scene = self._prior.scenes(*map(np.array, zip(*things, strict=True)))
+            is_free &= scene.depths(points).max(axis=0) < -_ELBOW_ROOM
+        return is_free
 
     def _pick(self, weights: np.ndarray) -> int:
-        weights = weights + 1e-30
-        return int(self._rng.choice(len(weights), p=weights / weights.sum()))
-
-
-def _free(scene: Scene, points: np.ndarray) -> np.ndarray:
-    """Which points have room for the centre of another object."""
-    return (np.abs(points) < 0.85) & (scene.depths(points).max(axis=0, initial=-1) < -0.08)
+        totals = np.cumsum(weights + 1e-300)
+        return int(np.searchsorted(totals, self.rng.random() * totals[-1]))

@@ -1,81 +1,147 @@
-"""Scenes that explain an observation: a random search for the posterior's modes, then draws from them."""
+"""The prior, the physics and the likelihood of some frames, for many scenes at a time."""
 
-from functools import reduce
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from scipy.special import softmax
 
-from eitrbf.instruments.ktc2023.whitening import Observation
-from eitrbf.models.shape_fit.fit import Fit, fit_scene
-from eitrbf.models.shape_fit.moves import Moves, read_objects, untangled
-from eitrbf.phantoms.scenes import EMPTY
-from eitrbf.physics.empty_disc import EmptyDisc
+from eitrbf.instruments.instrument import Observation
+from eitrbf.models.shape_fit.likelihood import Errors, Likelihood, Unexplained
+from eitrbf.models.shape_fit.prior import Prior
+from eitrbf.phantoms.contrast import Quantity
+from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.outlines import Scene
 
-_THRESHOLD = 0.4  # Starting images are blurred, so one half would shrink or lose small objects.
-_SEARCHES = 3
-_SAME_PLACE = 0.07  # Fits with the same labels and styles are one mode if all centres are this near.
-_TEMPERATURE = 2.0  # Evidence is divided by this, because the model of the errors is itself rough.
+_NUDGE = 1e-4  # For the derivatives of the crowding.
 
 
-def first_fit(tank: EmptyDisc, observation: Observation, chances: np.ndarray) -> Fit:
-    """The fit that starts from the objects in the starting image."""
-    return fit_scene(tank, observation, untangled(read_objects(chances, _THRESHOLD)) or EMPTY)
+class Specks(NamedTuple):
+    """Small conductors, one at a time, all over the body."""
+
+    points: np.ndarray  # (p,), as x + iy
+    signals: np.ndarray  # (p, S): what each adds to the empty body's
 
 
-def find_modes(
-    tank: EmptyDisc,
-    observation: Observation,
-    chances: np.ndarray,
-    first: Fit,
-    fits: int,
-    rng: np.random.Generator,
-) -> list[Fit]:
-    """The distinct results of `fits` tries, best first.
+class Physics(Protocol):
+    """From k scenes to their signals of S values, and to their images on the mesh."""
 
-    One search can get caught in a wrong arrangement, so several set out apart before they pool their finds.
-    """
-    moves = Moves(tank, observation, chances, rng)
+    @property
+    def mesh(self) -> Mesh: ...
 
-    def search(modes: list[Fit], tries: int) -> list[Fit]:
-        for _ in range(tries):
-            # By rank, as the evidence of rough fits differs by far more than it says about their promise.
-            parent = modes[min(int(rng.pareto(1) * 2), len(modes) - 1)]
-            if (start := untangled(moves.propose(parent))) is not None:
-                modes = _with(modes, fit_scene(tank, observation, start))
-        return modes
+    @property
+    def quantity(self) -> Quantity: ...
 
-    apart = fits // (_SEARCHES + 1)
-    found = [mode for _ in range(_SEARCHES) for mode in search([first], apart)]
-    return search(reduce(_with, found, [first]), fits - _SEARCHES * apart)
+    @property
+    def empty(self) -> np.ndarray:
+        """(S,): the signal of no object."""
 
+    @property
+    def specks(self) -> Specks: ...
 
-def draw_scenes(
-    tank: EmptyDisc, observation: Observation, modes: list[Fit], count: int, rng: np.random.Generator
-) -> list[Scene]:
-    """Rough draws from the posterior: a mode is fitted again with fresh noise on the data and the prior."""
-    shares = softmax([mode.log_evidence / _TEMPERATURE for mode in modes])
-    scenes = []
-    for index in np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count):
-        mode = modes[index]
-        noisy = Observation(
-            observation.values + rng.standard_normal(len(observation.values)), observation.design
-        )
-        scenes.append(fit_scene(tank, noisy, mode.scene, rng.standard_normal(mode.scene.values.size)).scene)
-    return scenes
+    @property
+    def errors(self) -> Errors: ...
+
+    def observe(self, frame: np.ndarray, missing: np.ndarray) -> Observation: ...
+
+    def signals(self, scenes: Scene) -> np.ndarray:
+        """(k, S), with NaN for a scene that cannot be solved."""
+
+    def slopes(self, scenes: Scene, signals: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The derivatives of their `signals` by the values that `free` (k, K, P) marks: a row for each of those."""
+
+    def images(self, scenes: Scene) -> np.ndarray:
+        """(k, E)"""
+
+    def changes(self, images: np.ndarray) -> np.ndarray:
+        """Images (n, E) with their background at 0, and conductors above it."""
 
 
-def _with(modes: list[Fit], fit: Fit) -> list[Fit]:
-    """The modes, best first, with `fit` among them unless a better fit of its mode is there."""
-    twins = [mode for mode in modes if _same(mode.scene, fit.scene)]
-    if any(twin.log_evidence >= fit.log_evidence for twin in twins):
-        return modes
-    return sorted([fit, *(mode for mode in modes if mode not in twins)], key=lambda mode: -mode.log_evidence)
+@dataclass(eq=False)
+class Trials:
+    """k scenes and how they explain their frames. Indexing picks some, or puts others in their place."""
+
+    frames: np.ndarray  # (k,), ascending
+    kinds: np.ndarray  # (k, K)
+    values: np.ndarray  # (k, K, P)
+    signals: np.ndarray  # (k, S)
+    # Those of a `Misfit`.
+    logs: np.ndarray
+    residuals: np.ndarray
+    weights: np.ndarray
+    likeliest: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __setitem__(self, rows: Any, others: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(others, field.name)
 
 
-def _same(first: Scene, second: Scene) -> bool:
-    if len(first) != len(second):
-        return False
-    alike = (first.labels[:, None] == second.labels) & (first.styles[:, None] == second.styles)
-    near = np.abs(first.centres[:, None] - second.centres) < _SAME_PLACE
-    return bool((alike & near).any(axis=1).all())
+class Linearisation(NamedTuple):
+    """By the D = K × P values, each in standard deviations of its prior."""
+
+    slopes: np.ndarray  # (k, D, R): of the residuals
+    curvature: np.ndarray  # (k, D, D): Gauss and Newton's, of minus the log posterior
+    push: np.ndarray  # (k, D): the gradient of half the squared crowding
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    prior: Prior
+    physics: Physics
+    likelihood: Likelihood
+
+    def tried(self, frames: np.ndarray, kinds: np.ndarray, values: np.ndarray) -> Trials:
+        signals = self.physics.signals(self.prior.scenes(kinds, values))
+        is_solved = np.isfinite(signals[:, 0])
+        signals[~is_solved] = self.physics.empty
+        misfit = self.likelihood.misfit(signals, frames)
+        misfit.logs[~is_solved] = -np.inf
+        return Trials(frames, kinds, values, signals, *misfit)
+
+    def unexplained(self, trial: Trials) -> Unexplained:
+        """That of the likelihood, for one trial."""
+        return self.likelihood.unexplained(trial.residuals, int(trial.likeliest), int(trial.frames))
+
+    def log_prior(self, kinds: np.ndarray, values: np.ndarray, *, is_smoothed: bool = False) -> np.ndarray:
+        prior = self.prior
+        of_values = prior.log_gaussians if is_smoothed else prior.log_densities
+        crowding = prior.room.crowding(prior.scenes(kinds, values))
+        logs = prior.log_arrangement(kinds, values) + of_values(kinds, values).sum(axis=(1, 2))
+        return logs - np.vecdot(crowding, crowding) / 2
+
+    def linearised(self, trials: Trials) -> Linearisation:
+        prior = self.prior
+        scenes = prior.scenes(trials.kinds, trials.values)
+        free = prior.free[trials.kinds]
+        spreads = prior.gaussians[1][trials.kinds][free][:, None]
+        rows, columns = np.nonzero(free.reshape(len(trials), -1))
+        by_signal = self.physics.slopes(scenes, trials.signals, free)
+        slopes = np.zeros((len(trials), free[0].size, trials.residuals.shape[1]))
+        slopes[rows, columns] = spreads * self.likelihood.project(by_signal, trials.frames[rows])
+
+        crowding = prior.room.crowding(scenes)
+        is_crowded = crowding.sum(axis=1)[rows] > 0
+        rows = rows[is_crowded]
+        columns = columns[is_crowded]
+        nudged = scenes[rows]
+        nudged.values.reshape(len(rows), free[0].size)[np.arange(len(rows)), columns] += _NUDGE
+        pushes = np.zeros((*slopes.shape[:2], crowding.shape[1]))
+        pushes[rows, columns] = spreads[is_crowded] * (prior.room.crowding(nudged) - crowding[rows]) / _NUDGE
+
+        curvature = (slopes * trials.weights[:, None]) @ slopes.mT + pushes @ pushes.mT + np.eye(free[0].size)
+        return Linearisation(slopes, curvature, np.matvec(pushes, crowding))
+
+    def gradient(self, trials: Trials, slopes: np.ndarray) -> np.ndarray:
+        """(k, D): of minus the log posterior but for the crowding, with `slopes` that may be of a scene nearby."""
+        pulls = self.prior.pulls(trials.kinds, trials.values).reshape(slopes.shape[:2])
+        return np.matvec(slopes, trials.weights * trials.residuals) + pulls
+
+    def stepped(self, trials: Trials, steps: np.ndarray) -> np.ndarray:
+        """Their values after `steps` (k, D)."""
+        spreads = self.prior.gaussians[1][trials.kinds] * self.prior.free[trials.kinds]
+        return trials.values + spreads * steps.reshape(spreads.shape)

@@ -1,0 +1,117 @@
+"""How well a scene's signal explains a frame, given the noise and a model that may be wrong.
+
+Nobody knows how wrong, so the likelihood is a mixture over the size of two sources of error: what the shapes leave
+out, and electrodes that are not as modelled. In a basis of its own, each source only adds to the noise's variance.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from eitrbf.instruments.instrument import Observation, unit_rows
+
+_SOURCES = 2
+_SHAPES, _ELECTRODES = range(_SOURCES)
+# The error of the shapes as a share of the frame's change, and that of the electrodes against their patterns.
+_SIZES = np.array([[0, 0.003, 0.01, 0.03, 0.06, 0.12, 0.3], [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]])
+_BESIDE_ELECTRODES = 0.01  # The error of the shapes that goes with any of the electrodes.
+_EXACT = 0.8  # The chance of the first size, before the frame is seen. The others share the rest.
+NOISE = 1.15  # The RMS residual that noise of an estimated level seldom passes.
+
+
+class Misfit(NamedTuple):
+    logs: np.ndarray  # (k,): the log likelihood
+    residuals: np.ndarray  # (k, R): the prediction less the frame, in both bases
+    weights: np.ndarray  # (k, R). The gradient of `logs` by the residuals is −weights × residuals.
+    likeliest: np.ndarray  # (k,): the source and size of error that explain them best, as a flat index
+
+
+class Unexplained(NamedTuple):
+    share: float  # Of the frame's change: what neither the scene, the noise nor the electrodes explain.
+    residual: float  # The RMS of what the scene leaves, against the noise.
+
+
+class Errors(NamedTuple):
+    """Patterns of what a model may get wrong in a signal."""
+
+    shapes: np.ndarray  # (p, S): what small objects add, which stands for whatever the shapes leave out
+    electrodes: np.ndarray  # (q, S): what a fault of the usual size at one electrode adds
+    least: float  # The error of the shapes that every frame has, as a share of its change.
+
+
+class Likelihood:
+    """Of n frames. Methods take signals (k, S) and the frame (k,) of each, in ascending order.
+
+    `empty` (S,) is the signal of no object. With no `errors`, the model and the level of the noise are exact.
+    """
+
+    def __init__(self, observations: Sequence[Observation], empty: np.ndarray, errors: Errors | None) -> None:
+        self._is_exact = errors is None
+        specks, electrodes, least = errors or (np.empty((0, len(empty))), np.empty((0, len(empty))), 0.0)
+        self._empty = empty
+        self._counts = np.array([len(each.values) for each in observations])
+        shape = len(observations), _SOURCES, self._counts.max()
+        values = np.zeros(shape)
+        designs = np.zeros((*shape, len(empty)))
+        variances = np.zeros(shape)
+        shares = np.full(_SIZES.shape, (1 - _EXACT) / (_SIZES.size - 1))
+        shares[_SHAPES, 0] = _EXACT
+        self._offsets = np.tile(np.log(shares), (len(observations), 1, 1))
+        for frame, (seen, design) in enumerate(observations):
+            count = len(seen)
+            change = max(np.sum((seen - design @ empty) ** 2) - count, 1)
+            patterns = unit_rows(specks @ design.T) * np.sqrt(change / max(len(specks), 1))
+            of_shapes, first = np.linalg.eigh(patterns.T @ patterns)
+            beside = 1 + max(_BESIDE_ELECTRODES, least) ** 2 * of_shapes
+            patterns = electrodes @ design.T @ (first / np.sqrt(beside))
+            of_electrodes, second = np.linalg.eigh(patterns.T @ patterns)
+            bases = np.array([first.T, second.T @ (first / np.sqrt(beside)).T])
+            values[frame, :, :count] = bases @ seen
+            designs[frame, :, :count] = bases @ design
+            variances[frame, :, :count] = of_shapes, of_electrodes
+            self._offsets[frame, _ELECTRODES] -= np.log(beside).sum() / 2
+        self._values = values.reshape(len(values), -1)
+        self._designs = designs.reshape(len(values), -1, len(empty))
+        sizes = np.hypot(_SIZES, [[least], [0]])
+        self._precisions = 1 / (1 + sizes[..., None] ** 2 * variances[:, :, None].clip(0))
+        self._offsets += np.log(self._precisions).sum(axis=3) / 2
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def project(self, signals: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        """(k, S) -> (k, R): what they add to the residuals."""
+        projected = np.empty((len(signals), self._values.shape[1]))
+        for frame, (start, stop) in enumerate(pairwise(np.searchsorted(frames, np.arange(len(self) + 1)))):
+            if stop > start:
+                np.matmul(signals[start:stop], self._designs[frame].T, out=projected[start:stop])
+        return projected
+
+    def misfit(self, signals: np.ndarray, frames: np.ndarray) -> Misfit:
+        residuals = self.project(signals, frames) - self._values[frames]
+        precisions = self._precisions[frames]
+        squares = np.matvec(precisions, residuals.reshape(len(frames), _SOURCES, precisions.shape[3]) ** 2)
+        # A misfit above the noise counts as more noise. Poor scenes then stay simple, and flaws of the
+        # model cannot pay for objects that are not there.
+        counts = self._counts[frames, None, None]
+        excess = np.ones(squares.shape) if self._is_exact else np.maximum(squares / counts, 1)
+        logs = self._offsets[frames] - (squares / excess + counts * np.log(excess)) / 2
+        highest = logs.max(axis=(1, 2), keepdims=True)
+        chances = np.exp(logs - highest)
+        total = chances.sum(axis=(1, 2), keepdims=True)
+        weights = np.vecmat(chances / total / excess, precisions).reshape(residuals.shape)
+        likeliest = logs.reshape(len(frames), _SIZES.size).argmax(axis=1)
+        return Misfit((highest + np.log(total)).ravel(), residuals, weights, likeliest)
+
+    def unexplained(self, residuals: np.ndarray, likeliest: int, frame: int) -> Unexplained:
+        """The first two arguments are of one scene's `Misfit`."""
+        source, size = divmod(likeliest, _SIZES.shape[1])
+        precisions = self._precisions[frame, source, size if source == _ELECTRODES else 0]
+        whole = self._designs[frame] @ self._empty - self._values[frame]
+        left, change = (precisions @ each.reshape(_SOURCES, -1)[source] ** 2 for each in (residuals, whole))
+        count = self._counts[frame]
+        share = max(left - NOISE**2 * count, 0) / max(change - count, 1)
+        plain = residuals.reshape(_SOURCES, -1)[_SHAPES]
+        return Unexplained(np.sqrt(share), np.sqrt(plain @ plain / count))
