@@ -108,7 +108,7 @@ def _moments(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     observations = [physics.observe(frame, np.zeros(len(frame), bool), level) for frame in frames]
-    posterior = Posterior(prior, physics, Likelihood(observations, physics.empty, None))
+    posterior = Posterior(prior, physics, Likelihood(observations, physics.empty))
     chains = Chains(posterior, posterior.tried(np.arange(len(frames)), kinds, values), rng, len(frames))
     sums = np.zeros((2, len(frames), len(physics.mesh.triangles)))
     for scenes in chains.run(steps, _DRAWS):

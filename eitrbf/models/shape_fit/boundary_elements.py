@@ -8,7 +8,6 @@ import numpy as np
 from eitrbf.instruments.instrument import Observation
 from eitrbf.instruments.ktc2023.whitening import Whitener
 from eitrbf.models.shape_fit.likelihood import Errors
-from eitrbf.models.shape_fit.posterior import Specks
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.phantoms.scenes import scene_image
 from eitrbf.physics.disc_pixels import pixel_centres
@@ -42,14 +41,10 @@ class BoundaryElements:
         return np.zeros(len(PAIRS[0]))
 
     @cached_property
-    def specks(self) -> Specks:
-        return Specks(_SPECKS, self._tank.sensitivity(_SPECKS))
-
-    @property
     def errors(self) -> Errors:
         apart = PAIRS[1] - PAIRS[0]
         sizes = _OWN_DRIFT * (apart == 0) + _NEIGHBOUR_DRIFT * np.isin(apart, [1, ELECTRODES - 1])
-        return Errors(self.specks.signals, np.diag(sizes)[sizes > 0], _LEAST_ERROR)
+        return Errors(_SPECKS, self._tank.sensitivity(_SPECKS), np.diag(sizes)[sizes > 0], _LEAST_ERROR)
 
     def observe(self, frame: np.ndarray, missing: np.ndarray) -> Observation:
         return self.whitener.observe(frame * self.volts, ~missing)

@@ -8,7 +8,6 @@ from scipy import linalg
 
 from eitrbf.instruments.instrument import Instrument, Observation, unit_rows
 from eitrbf.models.shape_fit.likelihood import Errors
-from eitrbf.models.shape_fit.posterior import Specks
 from eitrbf.phantoms.contrast import Quantity, paint_contrast, paint_mixed
 from eitrbf.phantoms.objects import to_phantoms
 from eitrbf.phantoms.painting import paint
@@ -51,16 +50,11 @@ class FiniteElements:
         return self.instrument.scaling(self._empty_voltages)
 
     @cached_property
-    def specks(self) -> Specks:
+    def errors(self) -> Errors:
         body = empty_body(self.simulator, False)
         slopes = body.sensitivity(self.simulator.protocol)[:, ::_SPECK_EVERY]
-        return Specks(
-            body.points[::_SPECK_EVERY], self.instrument.scaling.slope(self._empty_voltages, slopes).T
-        )
-
-    @property
-    def errors(self) -> Errors:
-        return Errors(self.specks.signals, self.electrode_errors, self.instrument.model_error)
+        specks = self.instrument.scaling.slope(self._empty_voltages, slopes).T
+        return Errors(body.points[::_SPECK_EVERY], specks, self.electrode_errors, self.instrument.model_error)
 
     def observe(self, frame: np.ndarray, missing: np.ndarray, level: float | None = None) -> Observation:
         """The level of the noise is read from the frame, unless it is given."""
@@ -123,7 +117,7 @@ class FiniteElements:
     @cached_property
     def _axes(self) -> np.ndarray:
         """(M, at most _MOST_DIRECTIONS), the strongest first."""
-        patterns = unit_rows(np.vstack([self.specks.signals, self.electrode_errors]) + 1e-300)
+        patterns = unit_rows(np.vstack([self.errors.specks, self.electrode_errors]) + 1e-300)
         whole = self._empty_voltages / self.instrument.scaling.units
         patterns = np.vstack([patterns, len(patterns) * unit_rows(whole)])
         _, sizes, axes = np.linalg.svd(patterns, full_matrices=False)

@@ -23,6 +23,10 @@ class Fit:
     log_evidence: float  # Of this mode of the posterior, by Laplace's method, up to a constant.
     slopes: np.ndarray  # (free values, R): as in `Linearisation`
 
+    @property
+    def objects(self) -> int:
+        return int(np.count_nonzero(self.trial.kinds))
+
 
 def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list[Fit]:
     """`trials` are changed. `rivals` (k,) are the log posteriors that they compete with."""
@@ -61,7 +65,7 @@ def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list
     )
     # The same objects in any other places are the same scene.
     orders = np.log(special.perm(prior.shape[0], np.count_nonzero(trials.kinds, axis=1)))
-    evidence = logs + volumes + orders
+    evidence = trials.logs + posterior.log_prior(trials.kinds, trials.values) + volumes + orders
     return [
         Fit(trials[row], logs[row], evidence[row], linear.slopes[row, free[row]])
         for row in range(len(trials))

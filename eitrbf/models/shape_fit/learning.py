@@ -27,7 +27,9 @@ from eitrbf.physics.wall import Wall
 from eitrbf.seeds import generator
 
 _USUAL_PHANTOMS = 3000
-_TAILS = np.abs(SCORES) > 3  # These quantiles are a Gaussian's, since no training set shows them.
+# No training set shows the two outer quantiles on each side. They lie so many standard deviations beyond the others.
+_TAILS = np.array([0.7, 2.0])
+_APART = 0.02  # This much of a Gaussian keeps quantiles apart.
 _LEAST_SPREAD = 0.01  # Of a log radius or contrast that the training set does not vary.
 _FEW = 30  # A kind with fewer objects is at least _FEW_SPREAD wide in those two.
 _FEW_SPREAD = 0.3
@@ -76,10 +78,11 @@ def _quantiles(values: np.ndarray, sides: int, reach: np.ndarray) -> np.ndarray:
     spreads[always] = spreads[always].clip(_FEW_SPREAD if len(values) < _FEW else _LEAST_SPREAD)
     quantiles = values.mean(axis=0)[:, None] + spreads[:, None] * SCORES
     if len(values) >= _FEW:
-        seen = np.quantile(values, special.ndtr(SCORES[~_TAILS]), axis=0).T
-        # A little of the Gaussian keeps them apart, and the tails move out if they must.
-        quantiles[:, ~_TAILS] += 0.98 * (seen - quantiles[:, ~_TAILS])
-        quantiles = np.sort(quantiles, axis=1)
+        inner = slice(len(_TAILS), -len(_TAILS))
+        seen = np.quantile(values, special.ndtr(SCORES[inner]), axis=0).T
+        seen += _APART * (quantiles[:, inner] - seen)
+        tails = spreads[:, None] * _TAILS
+        quantiles = np.hstack([seen[:, :1] - tails[:, ::-1], seen, seen[:, -1:] + tails])
     quantiles[spreads == 0] = 0
     quantiles[[X, Y]] = np.linspace(-reach, reach, len(SCORES), axis=1)
     quantiles[ANGLE] = _angles(sides)

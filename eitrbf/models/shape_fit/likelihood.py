@@ -15,8 +15,10 @@ from eitrbf.instruments.instrument import Observation, unit_rows
 _SOURCES = 2
 _SHAPES, _ELECTRODES = range(_SOURCES)
 # The error of the shapes as a share of the frame's change, and that of the electrodes against their patterns.
-_SIZES = np.array([[0, 0.003, 0.01, 0.03, 0.06, 0.12, 0.3], [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]])
+_SIZES = np.array([[0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08], [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]])
 _BESIDE_ELECTRODES = 0.01  # The error of the shapes that goes with any of the electrodes.
+_ANYWHERE = 0.2  # The share of its variance that is not near the objects.
+_FLATTENING = 0.7  # A power on its principal variances, since a wrong outline has more fine detail than specks.
 _EXACT = 0.8  # The chance of the first size, before the frame is seen. The others share the rest.
 NOISE = 1.15  # The RMS residual that noise of an estimated level seldom passes.
 
@@ -36,7 +38,8 @@ class Unexplained(NamedTuple):
 class Errors(NamedTuple):
     """Patterns of what a model may get wrong in a signal."""
 
-    shapes: np.ndarray  # (p, S): what small objects add, which stands for whatever the shapes leave out
+    points: np.ndarray  # (p,), as x + iy: all over the body
+    specks: np.ndarray  # (p, S): what a small conductor at each adds, which stands for whatever the shapes leave out
     electrodes: np.ndarray  # (q, S): what a fault of the usual size at one electrode adds
     least: float  # The error of the shapes that every frame has, as a share of its change.
 
@@ -44,12 +47,24 @@ class Errors(NamedTuple):
 class Likelihood:
     """Of n frames. Methods take signals (k, S) and the frame (k,) of each, in ascending order.
 
-    `empty` (S,) is the signal of no object. With no `errors`, the model and the level of the noise are exact.
+    `empty` (S,) is the signal of no object. `nearness` (n, p) tells how near each frame's objects are to the points
+    of the `errors`. With neither, the model and the level of the noise are exact.
     """
 
-    def __init__(self, observations: Sequence[Observation], empty: np.ndarray, errors: Errors | None) -> None:
+    def __init__(
+        self,
+        observations: Sequence[Observation],
+        empty: np.ndarray,
+        errors: Errors | None = None,
+        nearness: np.ndarray | None = None,
+    ) -> None:
         self._is_exact = errors is None
-        specks, electrodes, least = errors or (np.empty((0, len(empty))), np.empty((0, len(empty))), 0.0)
+        none = np.empty((0, len(empty)))
+        _, specks, electrodes, least = errors or (None, none, none, 0.0)
+        if nearness is None:
+            nearness = np.ones((len(observations), len(specks)))
+        nearness = nearness / (nearness.sum(axis=1, keepdims=True) + 1e-300)
+        by_speck = (1 - _ANYWHERE) * nearness + _ANYWHERE / max(len(specks), 1)
         self._empty = empty
         self._counts = np.array([len(each.values) for each in observations])
         shape = len(observations), _SOURCES, self._counts.max()
@@ -62,8 +77,10 @@ class Likelihood:
         for frame, (seen, design) in enumerate(observations):
             count = len(seen)
             change = max(np.sum((seen - design @ empty) ** 2) - count, 1)
-            patterns = unit_rows(specks @ design.T) * np.sqrt(change / max(len(specks), 1))
+            patterns = unit_rows(specks @ design.T) * np.sqrt(by_speck[frame, :, None])
             of_shapes, first = np.linalg.eigh(patterns.T @ patterns)
+            of_shapes = of_shapes.clip(1e-300) ** _FLATTENING
+            of_shapes *= change / of_shapes.sum() * bool(errors)
             beside = 1 + max(_BESIDE_ELECTRODES, least) ** 2 * of_shapes
             patterns = electrodes @ design.T @ (first / np.sqrt(beside))
             of_electrodes, second = np.linalg.eigh(patterns.T @ patterns)

@@ -21,7 +21,7 @@ _NEW_RADIUS = 0.08
 _ELBOW_ROOM = 0.08  # Between a new object's centre and any outline.
 _UNSEEN = 0.02  # The chance of an object where the image shows none, against that at its peak.
 _RESHAPES = 3  # Moves that give an object another shape,
-_RESHAPING = 8.0  # and the weight of each where such shapes are common or the fit is poor.
+_RESHAPING = 20.0  # and the weight of each where such shapes are common or the fit is poor.
 _TURNS = 4  # At which a shape is tried.
 _NEAR = 0.4  # Kinds of less `_nearness` are not tried so.
 _STRETCHED = 0.05  # Kinds whose stretch varies less are round.
@@ -89,7 +89,6 @@ class Moves:
     def changed(self, fit: Fit) -> Iterator[list[Thing]]:
         """Without end: scenes that differ from the fitted one in one or two objects, the promising ones first."""
         things = [Thing(*each) for each in zip(fit.trial.kinds, fit.trial.values, strict=True) if each[0]]
-        yield [*things, self._wanted(fit, things)]
         moves: list[tuple[float, Callable[[], list[Thing]]]] = [
             (1, lambda: [*things, self._wanted(fit, things)]),
             (1, lambda: [*things, self._seen(things)]),
@@ -102,6 +101,7 @@ class Moves:
             is_unexplained = self._posterior.unexplained(fit.trial).residual > NOISE
             weight = _RESHAPING * (1 if is_unexplained else self._prior.shares[self._is_shaped].sum())
             moves += [(weight, partial(next, reshaped, things))] * _RESHAPES
+        yield [*things, self._wanted(fit, things)]
         weights = np.array([weight for weight, _ in moves])
         while True:
             for move in np.argsort(self.rng.exponential(size=len(moves)) / weights):
@@ -184,7 +184,7 @@ class Moves:
 
     def _wanted(self, fit: Fit, things: list[Thing]) -> Thing:
         """A small object where one would explain most of the residual, if the others gave way."""
-        points, signals = self._posterior.physics.specks
+        points, signals, *_ = self._posterior.physics.errors
         signals = _beyond(fit, self._posterior.likelihood.project(signals, np.full(len(points), self._frame)))
         matches = -signals @ _beyond(fit, fit.trial.residuals) / (np.linalg.norm(signals, axis=1) + 1e-300)
         labels = np.where(matches > 0, METAL, PLASTIC)

@@ -15,13 +15,6 @@ from eitrbf.physics.outlines import Scene
 _NUDGE = 1e-4  # For the derivatives of the crowding.
 
 
-class Specks(NamedTuple):
-    """Small conductors, one at a time, all over the body."""
-
-    points: np.ndarray  # (p,), as x + iy
-    signals: np.ndarray  # (p, S): what each adds to the empty body's
-
-
 class Physics(Protocol):
     """From k scenes to their signals of S values, and to their images on the mesh."""
 
@@ -34,9 +27,6 @@ class Physics(Protocol):
     @property
     def empty(self) -> np.ndarray:
         """(S,): the signal of no object."""
-
-    @property
-    def specks(self) -> Specks: ...
 
     @property
     def errors(self) -> Errors: ...

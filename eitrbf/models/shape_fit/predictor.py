@@ -22,12 +22,13 @@ from eitrbf.readers.ktc2023 import SIDE
 from eitrbf.seeds import generator
 from eitrbf.threads import in_processes, row_blocks
 
-_FITS = {"conductivity": 6, "contrast": 24, "classes": 75}  # The more kinds of object, the more to try.
+_FITS = {"conductivity": 6, "contrast": 30, "classes": 75}  # The more kinds of object, the more to try.
 _STEPS = 80
 CHAINS = 6
 FRAMES_AT_A_TIME = 40  # Enough to hide Python's share of each step.
 _DRAWS = 12  # From each chain.
 _SETTLING = 0.1  # The share of its steps that come before any.
+_NEAR = 0.1  # The shapes' errors lie about so far round the objects of the starting image.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
 _MOST_UNEXPLAINED = 0.25  # Shapes that leave more of the change are not what the body holds.
 
@@ -94,9 +95,12 @@ class ShapeSampler:
         """For a few frames and their starting images."""
         physics = self.physics
         observations = list(map(physics.observe, frames, missing))
-        likelihood = Likelihood(observations, physics.empty, physics.errors)
+        changes = physics.changes(starts)
+        apart = np.abs((physics.mesh.centroids @ [1, 1j])[:, None] - physics.errors.points)
+        nearness = (changes**2 * physics.mesh.areas) @ np.exp(-((apart / _NEAR) ** 2) / 2)
+        likelihood = Likelihood(observations, physics.empty, physics.errors, nearness)
         posterior = Posterior(self.prior, physics, likelihood)
-        modes = find_modes(posterior, physics.changes(starts), self.fits, self.seed)
+        modes = find_modes(posterior, changes, self.fits, self.seed)
         shares, residuals = np.transpose([posterior.unexplained(best.trial) for best, *_ in modes])
         draws = self._draws(posterior, modes)
         means, variances, doubts = _moments(physics, draws, len(frames))

@@ -14,6 +14,7 @@ from eitrbf.physics.outlines import LOG_RADIUS, X, Y
 from eitrbf.seeds import generator
 
 _TRIES = 3  # For each frame at a time.
+_SIMPLER = 0  # This one of them starts from fewer objects than the best scene has.
 # One long search can get caught in a wrong arrangement. With so many rounds, each of the tries keeps to its own
 # finds for the first half.
 _LONG = 16
@@ -41,6 +42,11 @@ class _Search:
     def proposals(self, find: int) -> Iterator[list[Thing]]:
         # By rank, as the evidence of rough fits differs by far more than it says about their promise.
         modes = self.finds[find]
+        if find == _SIMPLER:
+            # Further objects can make up for a wrong shape, and then hide that a simpler scene would do.
+            if fewer := sorted({mode.objects for mode in modes if 0 < mode.objects < modes[0].objects}):
+                objects = self.moves.rng.choice(fewer)
+                modes = [mode for mode in modes if mode.objects == objects]
         parent = modes[min(int(self.moves.rng.pareto(1.5)), len(modes) - 1)]
         if parent not in self._waiting:
             self._waiting[parent] = self.moves.changed(parent)
