@@ -4,7 +4,7 @@ defaults:
   - rbf_quick@start
 
 _target_: eitrbf.models.shape_fit.estimator.ShapeFit
-fits: null     # for each frame, in the search; null is 6 on the paper's data, 18 on tanks and 75 on KTC2023
-steps: null    # of each of the six Markov chains that follow; null is 80
+fits: null     # for each frame, in the search; null is 3 on the paper's data, 30 on tanks and 75 on KTC2023
+steps: null    # of each Markov chain after that; null is 130, 80 and 40
 average: null  # over the scenes that explain the frame, or false for the best one; null is true
 random_state: ${seed}

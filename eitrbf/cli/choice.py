@@ -29,7 +29,7 @@ from eitrbf.tracking.own_logs import logging_nowhere
 
 NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
 _DEFAULT_METHODS = {"tank": "shape_fit", "chest": "rbf_tuned"}
-_FOR_OWN_PHANTOMS = "rbf_tuned"  # They may be nothing like the ellipses that shape_fit tries.
+_FOR_OWN_PHANTOMS = "rbf_tuned"  # They may be nothing like the objects that shape_fit tries.
 _NEED_A_PATH = ("kit4", "ktc2023", "file")  # They would be refused for that, which is not the reason.
 # Beside the model's own. The frames and the other options decide the rest.
 _KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
@@ -75,6 +75,8 @@ def choose(
         return Choice(model, _checked_sensor(model, data, stated), {})
     if method == "predictions":
         raise InputError("predictions are scored by `run` alone, and can image no other frames")
+    if method == "limit":
+        raise InputError("the limit sees the truth, so it can image no measured frames")
     settings = _settings(data or "tank", method, words, config_dir, runs_dir)
     assert isinstance(settings.data, RealisticData)
     sensor = sensor_of(settings.data, **stated)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from eitrbf.physics.disc_pixels import pixel_centres
+from eitrbf.threads import kernel
 
 PLASTIC, METAL = 1, 2  # Objects that conduct less and more than the water, which is 0.
 POINTS = 48  # On each outline.
@@ -25,14 +26,6 @@ MOST_SIDES = 6
 _TURN = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 _MULTIPLES = np.arange(5)  # Of a polygon's number of sides: the orders of its series.
 _HIGHEST_ORDER = 12  # That POINTS resolve well.
-
-
-def _series(directions: np.ndarray) -> np.ndarray:
-    """(...,) unit complex numbers -> (..., terms): the terms of ρ."""
-    waves = np.cumprod(np.repeat(directions[..., None], ORDERS[-1], axis=-1), axis=-1)
-    terms = waves.view(float)[..., 1:]
-    terms[..., 0] = 1
-    return terms
 
 
 def corner_radius(sides: np.ndarray) -> np.ndarray:
@@ -49,8 +42,33 @@ def _polygon_series() -> np.ndarray:
     return np.pad(cosines * (sides * _MULTIPLES <= _HIGHEST_ORDER), [(3, 0), (0, 0)])
 
 
-_SERIES = _series(_TURN)
 _POLYGONS = _polygon_series()
+_SERIES = np.column_stack([np.ones(POINTS), (_TURN[:, None] ** ORDERS[::2]).view(float)])  # The terms of ρ.
+
+
+@kernel
+def _log_radii(sides: np.ndarray, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """ρ of n objects, (n, p), at unit complex numbers (n, p)."""
+    logs = np.empty(directions.shape)
+    for n in range(len(sides)):
+        to_corner = np.exp(-1j * values[n, ANGLE])
+        for point in range(directions.shape[1]):
+            direction = directions[n, point]
+            total = values[n, LOG_RADIUS]
+            wave = direction
+            for cosine in range(LOG_RADIUS + 1, values.shape[1], 2):
+                wave *= direction
+                total += values[n, cosine] * wave.real + values[n, cosine + 1] * wave.imag
+            if sides[n]:
+                step = 1 + 0j
+                for _ in range(sides[n]):
+                    step *= direction * to_corner
+                wave = 1 + 0j
+                for multiple in range(_POLYGONS.shape[1]):
+                    total += _POLYGONS[sides[n], multiple] * wave.real
+                    wave *= step
+            logs[n, point] = total
+    return logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +123,9 @@ class Scene:
         moves[:, STRETCH_X] = self._radii * (stretch.real / along * _TURN + 1 / _TURN)
         moves[:, STRETCH_Y] = self._radii * (stretch.imag / along * _TURN + 1j / _TURN)
         spokes = self.outlines - self.centres[:, None]
-        moves[:, ANGLE] = spokes * self.sides[:, None] * (self._polygon_terms(_TURN).imag @ _MULTIPLES)
+        orders = self.sides[:, None] * _MULTIPLES
+        sines = np.sin(orders[..., None] * (np.angle(_TURN) - self.values[:, ANGLE, None, None]))
+        moves[:, ANGLE] = spokes * np.vecmat(orders * _POLYGONS[self.sides], sines)
         moves[:, LOG_RADIUS:] = spokes[:, None] * _SERIES.T
         return moves
 
@@ -139,17 +159,8 @@ class Scene:
 
     def _radii_towards(self, directions: np.ndarray) -> np.ndarray:
         """exp(ρ), (n, p), at unit complex numbers (p,) or (n, p)."""
-        series = self.values[:, LOG_RADIUS:, None]
-        logs = (_series(directions)[..., : series.shape[1]] @ series)[..., 0]
-        if (self.sides > 0).any():
-            logs += self._polygon_terms(directions).real.sum(axis=-1)
-        return np.exp(logs)
-
-    def _polygon_terms(self, directions: np.ndarray) -> np.ndarray:
-        """(n, p, multiples), whose real parts add to ρ."""
-        sides = np.maximum(self.sides, 0)
-        waves = (directions * np.exp(-1j * self.values[:, ANGLE, None])) ** sides[:, None]
-        return _POLYGONS[sides, None] * waves[..., None] ** _MULTIPLES
+        directions = np.broadcast_to(directions, (len(self), directions.shape[-1])).copy()
+        return np.exp(_log_radii(self.sides.clip(0), np.array(self.values, order="C"), directions))
 
     @cached_property
     def _stretch(self) -> tuple[np.ndarray, np.ndarray]:

@@ -16,13 +16,13 @@ QUICK = ["model.epochs=10", "model.hidden=[32]", "reg=none,tikhonov,lasso,enet",
 SMALL = ["data.train=160", "data.image_rings=5"]
 # The headline's split and metric, and the models that must be refused.
 KINDS = {
-    "smoke": ("test", "mse", {"shape_fit"}),
+    "smoke": ("test", "mse", set()),
     "tank": ("test", "mse", set()),
     "own_body": ("test", "mse", set()),
-    "chest": ("test", "mse", {"shape_fit"}),
-    "file": ("test", "mse", {"shape_fit", "noser", "jac", "greit", "bp", "tv"}),
-    "kit4": ("all", "misfit", set()),
-    "ktc2023": ("total", "score", {"bp"}),
+    "chest": ("test", "mse", {"shape_fit", "limit"}),
+    "file": ("test", "mse", {"shape_fit", "limit", "noser", "jac", "greit", "bp", "tv"}),
+    "kit4": ("all", "misfit", {"limit"}),
+    "ktc2023": ("total", "score", {"bp", "limit"}),
 }
 
 
@@ -53,8 +53,8 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
         assert {name for name in MODELS if f"model={name} cannot run on data={kind}: " in printed} == refused
         assert not Path("runs").exists()
 
-    quicker = {"file": [], "ktc2023": ["model.iterations=1", "model.fits=4"]}.get(
-        kind, ["model.iterations=1"]
+    quicker = {"file": [], "chest": ["model.iterations=1"]}.get(
+        kind, ["model.iterations=1", "model.fits=3", "model.steps=10"]
     )
     eitrbf(*run, *quicker, f"model={','.join(sorted(MODELS - refused))}")
     eitrbf("export", "--out", "out")
@@ -63,8 +63,8 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     assert set(rows.reg.dropna()) == {"none", "tikhonov", "lasso", "enet"}
     assert rows[metric].notna().all()
     assert rows[metric].nunique() == len(rows) == len(MODELS - refused) + 3
-    best = rows[metric].idxmax() if metric == "score" else rows[metric].idxmin()
-    assert rows.model[best] == "predictions" or kind in ("kit4", "ktc2023")
+    methods = rows.query("model not in ('limit', 'shape_fit')")
+    assert methods.model[methods[metric].idxmin()] == "predictions" or kind in ("kit4", "ktc2023")
 
     logged = {run.info.run_id: run.data.metrics[f"{split}/{metric}"] for run in search(eitrbf.store())}
     assert logged == pytest.approx(dict(zip(rows.run_id, rows[metric], strict=True)))
@@ -75,7 +75,7 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
         assert all(name in text for name in (MODELS - refused - {"rbf"}) | {"lasso"})
 
     # Each stored model gives the images that its run kept, beside the truth.
-    for run_id in rows.query("model != 'predictions'").run_id:
+    for run_id in rows.query("model not in ('predictions', 'limit')").run_id:
         images = load_model(run_id).predict(arrays["test_frames"][0], arrays.get("test_missing"))
         kept = np.load(f"runs/artifacts/{run_id}/artifacts/examples.npz")
         assert kept["truth.test"].shape == kept["image.test"].shape[1:]

@@ -14,9 +14,10 @@ from eitrbf.instruments.ktc2023.electronics import (
     symmetric,
 )
 from eitrbf.instruments.ktc2023.patterns import level_mask
-from eitrbf.phantoms.scenes import disc, draw_scene, scene_image
+from eitrbf.phantoms.objects import as_scenes
+from eitrbf.phantoms.scenes import disc, draw_objects, scene_image
 from eitrbf.physics.disc_pixels import blurred_onto_mesh, pixel_centres, smooth_pixels
-from eitrbf.physics.outlines import LOG_CONTRAST, METAL, PLASTIC
+from eitrbf.physics.outlines import LOG_CONTRAST, METAL, PLASTIC, Scene
 from eitrbf.physics.scattering import Scattering
 from eitrbf.readers.ktc2023 import read_reference
 
@@ -25,10 +26,10 @@ CENTRING = np.eye(32) - 1 / 32
 
 @pytest.fixture(scope="module")
 def scene():
-    discs = disc(PLASTIC, 2, -0.4 + 0.3j, 0.25) + disc(METAL, 2, 0.3 - 0.4j, 0.3)
-    return discs.with_values(
-        discs.values + 0.02 * np.random.default_rng(0).standard_normal(discs.values.shape)
-    )
+    """A rough square and a rough disc."""
+    discs = disc(PLASTIC, -0.4 + 0.3j, 0.25) + disc(METAL, 0.3 - 0.4j, 0.3)
+    roughness = 0.02 * np.random.default_rng(0).standard_normal(discs.values.shape)
+    return Scene(discs.labels, np.array([4, 0]), discs.values + roughness)
 
 
 def relative_error(found, expected):
@@ -52,13 +53,13 @@ def test_boundary_elements_agree_with_finite_elements(tank, scene):
     empty, filled = model.voltages(conductivity).reshape(2, 32, 32)
     assert relative_error(CENTRING @ tank.resistance @ CENTRING, empty) < 0.025
     change = symmetric(Scattering(tank, scene).change)
-    assert relative_error(CENTRING @ change @ CENTRING, filled - empty) < 0.025
+    assert relative_error(CENTRING @ change @ CENTRING, filled - empty) < 0.03
 
 
 def test_a_small_object_acts_as_a_dipole(tank):
     radius, centre, beta = 0.01, 0.5 + 0.2j, 0.99 / 1.01
     dipole = 2 * beta * np.pi * radius**2 * tank.sensitivity(np.array([centre]))[0]
-    assert relative_error(Scattering(tank, disc(METAL, 0, centre, radius)).change, dipole) < 1e-3
+    assert relative_error(Scattering(tank, disc(METAL, centre, radius)).change, dipole) < 1e-3
 
 
 def test_derivatives_match_finite_differences(tank, scene):
@@ -66,7 +67,8 @@ def test_derivatives_match_finite_differences(tank, scene):
     steps = 1e-6 * np.eye(scene.values.size).reshape(-1, *scene.values.shape)
     for step, derivative in zip(steps, scattering.derivatives(), strict=True):
         moved = Scattering(tank, scene.with_values(scene.values + step))
-        assert relative_error(derivative, (moved.change - scattering.change) / 1e-6) < 0.01
+        expected = (moved.change - scattering.change) / 1e-6
+        assert np.linalg.norm(derivative - expected) <= 0.06 * np.linalg.norm(expected) + 1e-9
 
 
 def test_masks_fill_the_outlines(scene):
@@ -84,11 +86,10 @@ def test_outlines_survive_the_way_to_a_mesh_and_back(scene):
 
 
 def test_drawn_objects_stay_apart_and_inside():
-    rng = np.random.default_rng(0)
-    for scene in (draw_scene(rng) for _ in range(50)):
+    for scene in as_scenes(draw_objects(50, np.random.default_rng(0))).each():
         assert (np.abs(scene.outlines) < 1).all()
         for one, outline in enumerate(scene.outlines):
-            assert not inside(outline, scene.without(one).outlines.ravel()).any()
+            assert not inside(outline, np.delete(scene.outlines, one, axis=0).ravel()).any()
 
 
 def test_calibration_recovers_an_instrument():

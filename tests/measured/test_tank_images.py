@@ -67,6 +67,22 @@ def test_gels_and_large_insulators_have_their_size_and_value(lab, image, disc):
     assert result.quality.verdict == "good."
 
 
+def test_a_triangle_is_drawn_as_one_and_its_edge_is_what_is_uncertain(image):
+    def depth(mesh):
+        """In a triangle whose sides are 0.18 from its middle."""
+        normals = np.exp(1j * (0.4 + 2 * np.pi * np.arange(3) / 3))
+        return 0.18 - ((mesh.centroids @ [1, 1j] - (0.35 - 0.25j))[:, None] / normals).real.max(axis=1)
+
+    model = ForwardModel(*ring_with_electrodes(64, 16, 6.0), skip_protocol())
+    frame, empty = model.voltages([np.where(depth(model.mesh) > 0, 0.01, 1), np.ones(4 * 64**2)])
+    result = image(noisy(frame, 0.0005), empty)
+    depths, shown = depth(result.mesh), result.conductivity[0] < 0.5
+    assert 2 * np.sum(shown & (depths > 0)) / (shown.sum() + np.sum(depths > 0)) > 0.9  # A disc reaches 0.82.
+    on_edge, far = (result.uncertainty[0, where].mean() for where in (np.abs(depths) < 0.02, depths < -0.2))
+    assert on_edge > 5 * far
+    assert image(frame, empty, method="rbf_quick").uncertainty is None
+
+
 def test_a_smooth_change_is_drawn_smooth(image):
     def truth(mesh):
         return 1 + 0.5 * np.exp(-np.sum((mesh.centroids - (0.3, -0.2)) ** 2, axis=1) / 0.25)
@@ -237,7 +253,7 @@ def test_mismatches_are_refused(lab, image, both, tmp_path):
         (both, lab.frame(), {"method": "nosr"}, "noser"),
         (both, lab.frame(), {"model": "abc"}, "load_model"),
         (both, lab.frame(), {"model": None}, "load_model"),
-        (both, lab.frame(), {"settings": ["model.fits=3"]}, "belong to the search on data=ktc2023"),
+        (both, lab.frame(), {"method": "limit"}, "sees the truth"),
         (both, lab.frame(), {"method": "noser", "settings": ["reg=lasso"]}, "reg has no effect on noser"),
         (both, lab.frame(), {"settings": ["data.electrodes=8"]}, "cannot be set here"),
         (both, lab.frame(), {"settings": ["noise=0.05"]}, "noise has no effect on shape_fit"),

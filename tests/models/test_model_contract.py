@@ -14,7 +14,7 @@ from eitrbf.saved.model import load
 QUICK = {"mlp": ["model.epochs=15", "model.hidden=[64]"], "tv": ["model.iterations=3"]}
 QUICK["mlp_symmetric"] = QUICK["mlp"]
 QUICK["unet"] = QUICK["fc_unet"] = ["model.epochs=4", "model.channels=8", "model.batch=16"]
-NOT_FOR_SIMULATED_DATA = {"shape_fit", "predictions"}
+NO_METHODS = {"limit", "predictions"}
 
 
 def mse_over_constant(result):
@@ -26,7 +26,7 @@ def mse_over_constant(result):
     "name",
     [
         pytest.param(name, marks=[pytest.mark.torch] if name.endswith("unet") else [])
-        for name in sorted({path.stem for path in CONF.glob("model/*.yaml")} - NOT_FOR_SIMULATED_DATA)
+        for name in sorted({path.stem for path in CONF.glob("model/*.yaml")} - NO_METHODS)
     ],
 )
 def test_contract(smoke, configured, name):

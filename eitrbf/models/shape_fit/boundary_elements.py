@@ -66,6 +66,9 @@ class BoundaryElements:
                 )
         return slopes[free]
 
+    def mesh_errors(self, scenes: Scene) -> np.ndarray:
+        return np.zeros((len(scenes), len(self.empty)))
+
     def images(self, scenes: Scene) -> np.ndarray:
         return np.array([scene_image(scene, self.mesh) for scene in scenes.each()])
 

@@ -22,7 +22,6 @@ from eitrbf.models.task import Task
 from eitrbf.phantoms.objects import from_phantoms
 
 _NO_SHAPES = "it fits objects in a uniform body, and a chest holds none"
-Effort = Annotated[int, Field(ge=0, le=100_000, strict=True)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -30,12 +29,11 @@ class ShapeFit(Method):
     """`conf/model/shape_fit.yaml` explains the parameters."""
 
     start: Any
-    fits: Effort | None
-    steps: Effort | None = None
+    fits: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None
+    steps: Annotated[int, Field(ge=1, le=5000, strict=True)] | None = None
     average: bool | None
     random_state: int
     uses_physics = True
-    tells_uncertainty = True
     scores_train = False  # It would take twice as long as all the other splits.
 
     def check(self, data: DataSettings, plan: DataPlan) -> None:
@@ -48,6 +46,10 @@ class ShapeFit(Method):
     @property
     def takes_training_noise(self) -> bool:
         return getattr(self.start, "takes_training_noise", True)
+
+    @property
+    def tells_uncertainty(self) -> bool:
+        return self.average is not False
 
     @property
     def reads_noise(self) -> bool:
@@ -65,6 +67,8 @@ class ShapeFit(Method):
     def predict(self, X: ArrayLike, missing: np.ndarray | None = None, return_std: bool = False) -> Any:
         """With `return_std`, the images and the standard deviation of each element."""
         check_is_fitted(self, "predictor_")
+        if return_std and not self.tells_uncertainty:
+            raise InputError("return_std needs the average over scenes, so leave out average=false")
         found = self.predictor_.estimate(validate_data(self, X, reset=False, dtype=np.float64), missing)
         self.diagnostics_ = {"residual": found.residuals, "worst_residual": found.residuals.max()}
         return found.answer(return_std)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -16,14 +17,18 @@ from eitrbf.physics.faults import fault_patterns
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.outlines import Scene
+from eitrbf.physics.refine import refined_model
 
 _STEPS = np.array([0.004, 0.004, 0.02, 0.02, 0.04, 0.04, 0.015])  # Of each value, for the derivatives.
 _LEAST_CONDUCTIVITY = 1e-4  # Resistors that overlap would go below zero.
 _LEAST_NOISE = 0.002  # A frame with none is taken to have so much, or the instrument's own least.
+_HALVINGS = 2  # Of the triangles' sides, for the mesh's error,
+_FINE_ENOUGH = 20_000  # unless it has so many.
 _SPECK_EVERY = 3  # Of the empty body's points.
 # A frame is reduced to the directions that objects and electrodes can change. The others show its noise.
 _MOST_DIRECTIONS = 140
 _MOST_SHARE = 0.75
+_FEWEST_VALUES = 8
 _NO_SIGNAL = 1e-7  # Of the strongest direction.
 
 
@@ -38,9 +43,7 @@ class FiniteElements:
     electrode_errors: np.ndarray
 
     @classmethod
-    def of(
-        cls, simulator: ForwardModel, instrument: Instrument, mesh: Mesh, quantity: Quantity
-    ) -> "FiniteElements":
+    def of(cls, simulator: ForwardModel, instrument: Instrument, mesh: Mesh, quantity: Quantity) -> Self:
         empty = simulator.voltages(np.ones(len(simulator.mesh.triangles)))
         errors = instrument.scaling(empty + fault_patterns(simulator)) - instrument.scaling(empty)
         return cls(simulator, instrument, mesh, quantity, errors)
@@ -58,6 +61,10 @@ class FiniteElements:
 
     def observe(self, frame: np.ndarray, missing: np.ndarray, level: float | None = None) -> Observation:
         """The level of the noise is read from the frame, unless it is given."""
+        if (
+            np.count_nonzero(~missing) < _FEWEST_VALUES
+        ):  # The frame is unusable, but must not stop the others.
+            missing = np.zeros_like(missing)
         instrument = self.instrument
         scaling = instrument.scaling
         whole = frame if scaling.reference is None else frame + scaling.reference / scaling.units
@@ -79,20 +86,18 @@ class FiniteElements:
         return Observation(design @ frame, design)
 
     def signals(self, scenes: Scene) -> np.ndarray:
-        phantoms = to_phantoms(scenes)
-        mesh = self.simulator.mesh
-        if self.quantity == "contrast":
-            conductivities = paint_mixed(phantoms, mesh)
-        else:
-            conductivities = paint(phantoms, mesh)
-            np.maximum(conductivities, _LEAST_CONDUCTIVITY, out=conductivities)
-        return self.instrument.scaling(self.simulator.voltages(conductivities))
+        return self._signals(scenes, self.simulator)
 
     def slopes(self, scenes: Scene, signals: np.ndarray, free: np.ndarray) -> np.ndarray:
         rows, places, columns = np.nonzero(free)
         moved = scenes[rows]
         moved.values[np.arange(len(rows)), places, columns] += _STEPS[columns]
         return (self.signals(moved) - signals[rows]) / _STEPS[columns, None]
+
+    def mesh_errors(self, scenes: Scene) -> np.ndarray:
+        if self.quantity == "contrast":  # Tanks are painted with Maxwell's mixture.
+            return np.zeros((len(scenes), len(self.empty)))
+        return self._signals(scenes, self._finer) - self.signals(scenes)
 
     def images(self, scenes: Scene) -> np.ndarray:
         if self.quantity == "contrast":
@@ -104,6 +109,23 @@ class FiniteElements:
             return images
         backgrounds = np.median(images, axis=1, keepdims=True)
         return (images - backgrounds) / (np.abs(backgrounds) + 1e-12)
+
+    def _signals(self, scenes: Scene, model: ForwardModel) -> np.ndarray:
+        phantoms = to_phantoms(scenes)
+        if self.quantity == "contrast":
+            conductivities = paint_mixed(phantoms, model.mesh)
+        else:
+            conductivities = paint(phantoms, model.mesh)
+            np.maximum(conductivities, _LEAST_CONDUCTIVITY, out=conductivities)
+        return self.instrument.scaling(model.voltages(conductivities))
+
+    @cached_property
+    def _finer(self) -> ForwardModel:
+        model = self.simulator
+        for _ in range(_HALVINGS):
+            if len(model.mesh.triangles) < _FINE_ENOUGH:
+                model = refined_model(model)
+        return model
 
     def _directions(self, frame: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
         """An orthonormal basis (M, m) for weighted signals, and the weighted frame's variance outside it."""

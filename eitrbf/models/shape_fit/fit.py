@@ -28,6 +28,14 @@ class Fit:
         return int(np.count_nonzero(self.trial.kinds))
 
 
+def origins(fits: list[Fit]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their frames, kinds and values, to go on from."""
+    frames, kinds, values = zip(
+        *((fit.trial.frames, fit.trial.kinds, fit.trial.values) for fit in fits), strict=True
+    )
+    return np.array(frames), np.array(kinds), np.array(values)
+
+
 def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list[Fit]:
     """`trials` are changed. `rivals` (k,) are the log posteriors that they compete with."""
     logs = trials.logs + posterior.log_prior(trials.kinds, trials.values, is_smoothed=True)

@@ -66,7 +66,9 @@ def learn_prior(objects: np.ndarray, mesh: Mesh) -> tuple[Prior, np.ndarray]:
         of_sort = kinds[is_smooth == sort]
         present = of_sort[of_sort > 0]
         kind_shares.append(np.bincount(present, minlength=len(tags)) / len(present))
-        count_shares.append(np.bincount((of_sort > 0).sum(axis=1), minlength=objects.shape[1] + 1) / len(kinds))
+        count_shares.append(
+            np.bincount((of_sort > 0).sum(axis=1), minlength=objects.shape[1] + 1) / len(kinds)
+        )
     shares = np.array(kind_shares), np.array(count_shares)
     return Prior(tags[:, LABEL], tags[:, SIDES], quantiles, *shares, room), kinds
 

@@ -5,8 +5,9 @@ out, and electrodes that are not as modelled. In a basis of its own, each source
 """
 
 from collections.abc import Sequence
+from copy import copy
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +19,10 @@ _SHAPES, _ELECTRODES = range(_SOURCES)
 _SIZES = np.array([[0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08], [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]])
 _BESIDE_ELECTRODES = 0.01  # The error of the shapes that goes with any of the electrodes.
 _ANYWHERE = 0.2  # The share of its variance that is not near the objects.
-_FLATTENING = 0.7  # A power on its principal variances, since a wrong outline has more fine detail than specks.
+_FLATTENING = (
+    0.7  # A power on its principal variances, since a wrong outline has more fine detail than specks.
+)
+_WHITE = 0.15  # The share that is even over all directions.
 _EXACT = 0.8  # The chance of the first size, before the frame is seen. The others share the rest.
 NOISE = 1.15  # The RMS residual that noise of an estimated level seldom passes.
 
@@ -39,7 +43,9 @@ class Errors(NamedTuple):
     """Patterns of what a model may get wrong in a signal."""
 
     points: np.ndarray  # (p,), as x + iy: all over the body
-    specks: np.ndarray  # (p, S): what a small conductor at each adds, which stands for whatever the shapes leave out
+    specks: (
+        np.ndarray
+    )  # (p, S): what a small conductor at each adds, which stands for whatever the shapes leave out
     electrodes: np.ndarray  # (q, S): what a fault of the usual size at one electrode adds
     least: float  # The error of the shapes that every frame has, as a share of its change.
 
@@ -79,8 +85,8 @@ class Likelihood:
             change = max(np.sum((seen - design @ empty) ** 2) - count, 1)
             patterns = unit_rows(specks @ design.T) * np.sqrt(by_speck[frame, :, None])
             of_shapes, first = np.linalg.eigh(patterns.T @ patterns)
-            of_shapes = of_shapes.clip(1e-300) ** _FLATTENING
-            of_shapes *= change / of_shapes.sum() * bool(errors)
+            if errors:
+                of_shapes = change * _flattened(of_shapes)
             beside = 1 + max(_BESIDE_ELECTRODES, least) ** 2 * of_shapes
             patterns = electrodes @ design.T @ (first / np.sqrt(beside))
             of_electrodes, second = np.linalg.eigh(patterns.T @ patterns)
@@ -97,6 +103,12 @@ class Likelihood:
 
     def __len__(self) -> int:
         return len(self._counts)
+
+    def with_errors(self, errors: np.ndarray) -> Self:
+        """For signals that lack those known `errors` (n, S)."""
+        other = copy(self)
+        other._values = self._values - self.project(errors, np.arange(len(self)))
+        return other
 
     def project(self, signals: np.ndarray, frames: np.ndarray) -> np.ndarray:
         """(k, S) -> (k, R): what they add to the residuals."""
@@ -132,3 +144,9 @@ class Likelihood:
         share = max(left - NOISE**2 * count, 0) / max(change - count, 1)
         plain = residuals.reshape(_SOURCES, -1)[_SHAPES]
         return Unexplained(np.sqrt(share), np.sqrt(plain @ plain / count))
+
+
+def _flattened(variances: np.ndarray) -> np.ndarray:
+    """They sum to 1."""
+    flatter = variances.clip(1e-300) ** _FLATTENING
+    return (1 - _WHITE) * flatter / flatter.sum() + _WHITE / len(flatter)

@@ -11,7 +11,17 @@ from eitrbf.models.shape_fit.likelihood import NOISE
 from eitrbf.models.shape_fit.posterior import Posterior
 from eitrbf.models.shape_fit.prior import Prior
 from eitrbf.phantoms.inclusions import SMOOTH
-from eitrbf.physics.outlines import ANGLE, LOG_CONTRAST, LOG_RADIUS, METAL, PLASTIC, STRETCH_X, STRETCH_Y, X, Y
+from eitrbf.physics.outlines import (
+    ANGLE,
+    LOG_CONTRAST,
+    LOG_RADIUS,
+    METAL,
+    PLASTIC,
+    STRETCH_X,
+    STRETCH_Y,
+    X,
+    Y,
+)
 from eitrbf.physics.regions import find_regions
 
 _LEVELS = (0.35, 0.15, 0.65)  # Of an image's peak. The lower joins objects, and the higher parts them.
@@ -79,11 +89,9 @@ class Moves:
         scenes = {len(things): things for things in map(self._shown, _LEVELS[::-1])}
         starts = list((scenes | {0: []}).values())
         if self._peak < _FAINT and (things := self._shown(_LEVELS[0])):
-            prior = self._prior
-            weakest = prior.gaussians[0][:, LOG_CONTRAST] + np.log(prior.shares + 1e-9) / 10
-            for is_smooth in np.unique(prior.sides == SMOOTH):
-                kinds = np.where((prior.sides == SMOOTH) == is_smooth, weakest, -np.inf)
-                starts.append([self._weakened(thing, kinds) for thing in things])
+            starts.append([self._weakened(thing) for thing in things])
+            if (self._prior.sides == SMOOTH).any():
+                starts.append(self._smoothed(things))
         return starts
 
     def changed(self, fit: Fit) -> Iterator[list[Thing]]:
@@ -101,11 +109,13 @@ class Moves:
             is_unexplained = self._posterior.unexplained(fit.trial).residual > NOISE
             weight = _RESHAPING * (1 if is_unexplained else self._prior.shares[self._is_shaped].sum())
             moves += [(weight, partial(next, reshaped, things))] * _RESHAPES
-        yield [*things, self._wanted(fit, things)]
+        is_smooth = any(self._prior.sides[thing.kind] == SMOOTH for thing in things)
+        of_its_sort = self._smoothed if is_smooth else list
+        yield of_its_sort([*things, self._wanted(fit, things)])
         weights = np.array([weight for weight, _ in moves])
         while True:
             for move in np.argsort(self.rng.exponential(size=len(moves)) / weights):
-                yield moves[move][1]()
+                yield of_its_sort(moves[move][1]())
 
     def _moves_of(self, thing: Thing, others: list[Thing]) -> list[tuple[float, Callable[[], list[Thing]]]]:
         """Each with its weight."""
@@ -128,7 +138,9 @@ class Moves:
     def _nearness(self, thing: Thing) -> np.ndarray:
         """(Q,): how well each kind suits its contrast, up to 1. It is 0 for those that it cannot become."""
         means, spreads = (each[:, LOG_CONTRAST] for each in self._prior.gaussians)
-        is_like = self._kind_shares(self._prior.labels[thing.kind]) > 0
+        is_like = (self._kind_shares(self._prior.labels[thing.kind]) > 0) & (
+            self._prior.sides[thing.kind] != SMOOTH
+        )
         return is_like / (1 + ((thing.values[LOG_CONTRAST] - means) / spreads) ** 2 / 4)
 
     def _reshaped(self, fit: Fit, things: list[Thing]) -> Iterator[list[Thing]]:
@@ -173,14 +185,26 @@ class Moves:
             things.append(self._disc(kind, centre, np.sqrt(area * abs(value) / self._peak / np.pi)))
         return things
 
-    def _weakened(self, thing: Thing, preference: np.ndarray) -> Thing:
-        """With the image's own contrast, and of the kind of its label that `preference` (Q,) puts first."""
+    def _weakened(self, thing: Thing) -> Thing:
+        """With the image's own contrast, and of the commonest kind that suits that."""
+        thing = Thing(thing.kind, thing.values.copy())
+        thing.values[LOG_CONTRAST] = -self._peak
+        kind = np.argmax(self._nearness(thing) ** 2 * self._prior.shares)
+        return self._of_kind(int(kind), thing.values)
+
+    def _smoothed(self, things: list[Thing]) -> list[Thing]:
+        """With a smooth change for each solid object, since a scene does not hold both."""
         prior = self._prior
-        kind = int(np.where(prior.labels == prior.labels[thing.kind], preference, -np.inf).argmax())
-        reach = _SMOOTH_REACH if prior.sides[kind] == SMOOTH else 1
-        weaker = self._disc(kind, thing.centre, reach * thing.radius)
-        weaker.values[LOG_CONTRAST] = -self._peak
-        return weaker
+        smoothed = []
+        for thing in things:
+            kinds = (prior.sides == SMOOTH) & (prior.labels == prior.labels[thing.kind])
+            if kinds.any() and not kinds[thing.kind]:
+                thing = self._disc(
+                    int(np.argmax(kinds * prior.shares)), thing.centre, _SMOOTH_REACH * thing.radius
+                )
+                thing.values[LOG_CONTRAST] = -self._peak / len(things)
+            smoothed.append(thing)
+        return smoothed
 
     def _wanted(self, fit: Fit, things: list[Thing]) -> Thing:
         """A small object where one would explain most of the residual, if the others gave way."""

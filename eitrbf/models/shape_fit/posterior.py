@@ -39,6 +39,9 @@ class Physics(Protocol):
     def slopes(self, scenes: Scene, signals: np.ndarray, free: np.ndarray) -> np.ndarray:
         """The derivatives of their `signals` by the values that `free` (k, K, P) marks: a row for each of those."""
 
+    def mesh_errors(self, scenes: Scene) -> np.ndarray:
+        """(k, S): what a much finer mesh would add to their signals. It is zero where that has no bias."""
+
     def images(self, scenes: Scene) -> np.ndarray:
         """(k, E)"""
 

@@ -10,9 +10,10 @@ from eitrbf.errors import InputError
 from eitrbf.models.own import predict
 from eitrbf.models.shape_fit.chains import Chains
 from eitrbf.models.shape_fit.decision import best_image
-from eitrbf.models.shape_fit.fit import Fit
+from eitrbf.models.shape_fit.fit import Fit, origins
 from eitrbf.models.shape_fit.learning import learn_prior, widened
 from eitrbf.models.shape_fit.likelihood import Likelihood
+from eitrbf.models.shape_fit.mesh_error import expected_mesh_errors
 from eitrbf.models.shape_fit.posterior import Physics, Posterior
 from eitrbf.models.shape_fit.prior import Prior
 from eitrbf.models.shape_fit.search import find_modes
@@ -22,14 +23,14 @@ from eitrbf.readers.ktc2023 import SIDE
 from eitrbf.seeds import generator
 from eitrbf.threads import in_processes, row_blocks
 
-_FITS = {"conductivity": 6, "contrast": 30, "classes": 75}  # The more kinds of object, the more to try.
-_STEPS = 80
-CHAINS = 6
-FRAMES_AT_A_TIME = 40  # Enough to hide Python's share of each step.
-_DRAWS = 12  # From each chain.
+# The usual fits, chains, and steps of each. The more kinds of object there are, the more modes matter.
+_EFFORTS = {"conductivity": (3, 4, 130), "contrast": (30, 6, 80), "classes": (75, 8, 40)}
+_FRAMES_AT_A_TIME = 40  # Enough to hide Python's share of each step.
+_STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
 _NEAR = 0.1  # The shapes' errors lie about so far round the objects of the starting image.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
+_LIKELY = 0.5  # A frame whose chance of the mesh's error is higher is searched again.
 _MOST_UNEXPLAINED = 0.25  # Shapes that leave more of the change are not what the body holds.
 
 
@@ -50,10 +51,9 @@ class ShapeSampler:
     prior: Prior
     physics: Physics
     fits: int
+    chains: int
     steps: int  # Of each chain. With none, the best scene is the image.
     seed: int
-
-    tells_uncertainty = True
 
     @classmethod
     def of(
@@ -67,8 +67,13 @@ class ShapeSampler:
     ) -> Self:
         """With the prior of those `objects`. None is the usual effort."""
         prior, _ = learn_prior(objects, physics.mesh)
-        fits = _FITS[physics.quantity] if fits is None else fits
-        return cls(start, widened(prior), physics, fits, _STEPS if steps is None else steps, seed)
+        usual_fits, chains, usual_steps = _EFFORTS[physics.quantity]
+        effort = usual_fits if fits is None else fits, chains, usual_steps if steps is None else steps
+        return cls(start, widened(prior), physics, *effort, seed)
+
+    @property
+    def tells_uncertainty(self) -> bool:
+        return self.steps > 0
 
     def predict(self, frames: np.ndarray, missing: np.ndarray | None = None, return_std: bool = False) -> Any:
         return self.estimate(frames, missing).answer(return_std)
@@ -86,29 +91,21 @@ class ShapeSampler:
         missing = np.asarray(missing, bool)
         starts = np.asarray(predict(self.start, frames, missing), float)
         sampler = replace(self, start=None)  # Other processes do not need it.
-        blocks = row_blocks(len(frames), 1 if is_segmented else FRAMES_AT_A_TIME)
+        blocks = row_blocks(len(frames), 1 if is_segmented else _FRAMES_AT_A_TIME)
         tasks = [(frames[rows], missing[rows], starts[rows]) for rows in blocks]
         parts = in_processes(sampler.refined, tasks, "Fitting shapes")
         return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
 
     def refined(self, frames: np.ndarray, missing: np.ndarray, starts: np.ndarray) -> Estimates:
-        """For a few frames and their starting images."""
+        """For a few frames and their starting images, or for one that is to be segmented."""
         physics = self.physics
-        observations = list(map(physics.observe, frames, missing))
-        changes = physics.changes(starts)
-        apart = np.abs((physics.mesh.centroids @ [1, 1j])[:, None] - physics.errors.points)
-        nearness = (changes**2 * physics.mesh.areas) @ np.exp(-((apart / _NEAR) ** 2) / 2)
-        likelihood = Likelihood(observations, physics.empty, physics.errors, nearness)
-        posterior = Posterior(self.prior, physics, likelihood)
-        modes = find_modes(posterior, changes, self.fits, self.seed)
+        posterior, modes = self._searched(frames, missing, physics.changes(starts))
         shares, residuals = np.transpose([posterior.unexplained(best.trial) for best, *_ in modes])
         draws = self._draws(posterior, modes)
         means, variances, doubts = _moments(physics, draws, len(frames))
         if physics.quantity == "classes":
-            by_frame = zip(*(scenes.each() for scenes in draws), strict=True)
-            images = blurred_onto_mesh(
-                best_image([each for chain in by_frame for each in chain], SIDE)[None], physics.mesh
-            )
+            pixels = best_image([scene for scenes in draws for scene in scenes.each()], SIDE)
+            images = blurred_onto_mesh(pixels[None], physics.mesh)
         else:
             # The chains' mean is off by chance, and the start by its own flaws. This mixture errs least.
             distances = np.sum((starts - means) ** 2, axis=1, keepdims=True) + 1e-300
@@ -119,24 +116,40 @@ class ShapeSampler:
         variances += np.where(is_fitted[:, None], doubts, (starts - means) ** 2)
         return Estimates(images, variances, residuals, is_fitted)
 
+    def _searched(
+        self, frames: np.ndarray, missing: np.ndarray, changes: np.ndarray
+    ) -> tuple[Posterior, list[list[Fit]]]:
+        """The frames' posterior, and the modes of each, best first."""
+        physics = self.physics
+        observations = list(map(physics.observe, frames, missing))
+        apart = np.abs((physics.mesh.centroids @ [1, 1j])[:, None] - physics.errors.points)
+        nearness = (changes**2 * physics.mesh.areas) @ np.exp(-((apart / _NEAR) ** 2) / 2)
+        likelihood = Likelihood(observations, physics.empty, physics.errors, nearness)
+        posterior = Posterior(self.prior, physics, likelihood)
+        modes = find_modes(posterior, dict(enumerate(changes)), self.fits, self.seed)
+
+        errors, chances = expected_mesh_errors(posterior, [best for best, *_ in modes.values()])
+        posterior = replace(posterior, likelihood=likelihood.with_errors(errors))
+        if again := {frame: changes[frame] for frame in modes if chances[frame] > _LIKELY}:
+            modes |= find_modes(posterior, again, self.fits, self.seed)
+        return posterior, list(modes.values())
+
     def _draws(self, posterior: Posterior, modes: list[list[Fit]]) -> list[Scene]:
-        """Scenes (frames × CHAINS) at each of several times."""
-        origins = []
+        """Scenes (frames × chains) at each of several times."""
+        fits = []
         for of_frame in modes:
             shares = softmax([mode.log_evidence / _TEMPERATURE for mode in of_frame])
-            chosen = np.searchsorted(shares.cumsum(), (np.arange(CHAINS) + 0.5) / CHAINS)
-            origins += [of_frame[index if self.steps else 0].trial for index in chosen]
-        frames, kinds, values = (
-            np.array([getattr(trial, name) for trial in origins]) for name in ("frames", "kinds", "values")
-        )
-        chains = Chains(
-            posterior, posterior.tried(frames, kinds, values), generator(self.seed, "shape chains"), CHAINS
-        )
-        return list(chains.run(self.steps, _DRAWS if self.steps else 1, int(_SETTLING * self.steps)))
+            chosen = np.searchsorted(shares.cumsum(), (np.arange(self.chains) + 0.5) / self.chains)
+            fits += [of_frame[index if self.steps else 0] for index in chosen]
+        trials = posterior.tried(*origins(fits))
+        chains = Chains(posterior, trials, generator(self.seed, "shape chains"), self.chains)
+        return list(chains.run(self.steps, 1 + self.steps // _STEPS_PER_DRAW, int(_SETTLING * self.steps)))
 
 
 def _moments(physics: Physics, draws: list[Scene], count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean image of each of `count` frames, its variance, and the variance of that mean. All are (count, E)."""
-    images = np.array([physics.images(scenes) for scenes in draws]).reshape(len(draws), count, CHAINS, -1)
-    by_chain = images.mean(axis=0)
-    return by_chain.mean(axis=1), images.var(axis=(0, 2)), by_chain.var(axis=1, ddof=1) / CHAINS
+    images = np.array([physics.images(scenes) for scenes in draws])
+    images = images.reshape(len(draws), count, -1, images.shape[-1])
+    by_chain = images.mean(axis=0, dtype=float)
+    doubts = by_chain.var(axis=1, ddof=1) / by_chain.shape[1]
+    return by_chain.mean(axis=1), images.var(axis=(0, 2), dtype=float), doubts

@@ -42,27 +42,29 @@ class _Search:
     def proposals(self, find: int) -> Iterator[list[Thing]]:
         # By rank, as the evidence of rough fits differs by far more than it says about their promise.
         modes = self.finds[find]
-        if find == _SIMPLER:
+        fewer = sorted({mode.objects for mode in modes if 0 < mode.objects < modes[0].objects})
+        if find == _SIMPLER and fewer:
             # Further objects can make up for a wrong shape, and then hide that a simpler scene would do.
-            if fewer := sorted({mode.objects for mode in modes if 0 < mode.objects < modes[0].objects}):
-                objects = self.moves.rng.choice(fewer)
-                modes = [mode for mode in modes if mode.objects == objects]
+            objects = self.moves.rng.choice(fewer)
+            modes = [mode for mode in modes if mode.objects == objects]
         parent = modes[min(int(self.moves.rng.pareto(1.5)), len(modes) - 1)]
         if parent not in self._waiting:
             self._waiting[parent] = self.moves.changed(parent)
         return self._waiting[parent]
 
 
-def find_modes(posterior: Posterior, changes: np.ndarray, fits: int, seed: int) -> list[list[Fit]]:
-    """The distinct fits of each frame, best first. `changes` (n, E) are those of the starting images.
+def find_modes(
+    posterior: Posterior, changes: dict[int, np.ndarray], fits: int, seed: int
+) -> dict[int, list[Fit]]:
+    """The distinct fits of some frames, best first. `changes` has those of their starting images, each (E,).
 
     Every frame meets the same random numbers, so its result does not depend on the others.
     """
-    searches = [
-        _Search(Moves(posterior, frame, change, generator(seed, "shape search")))
-        for frame, change in enumerate(changes)
-    ]
-    starts = [(frame, scene) for frame, search in enumerate(searches) for scene in search.moves.starts()]
+    searches = {
+        frame: _Search(Moves(posterior, frame, change, generator(seed, "shape search")))
+        for frame, change in changes.items()
+    }
+    starts = [(frame, scene) for frame, search in searches.items() for scene in search.moves.starts()]
     starts = [(frame, scene) for frame, scene in starts if _is_allowed(posterior, scene)]
     for (frame, _), fit in zip(
         starts, _fitted(posterior, starts, np.full(len(starts), -np.inf)), strict=True
@@ -73,7 +75,7 @@ def find_modes(posterior: Posterior, changes: np.ndarray, fits: int, seed: int) 
     for number in range(_PERSISTENCE * rounds):
         is_apart = rounds >= _LONG and number < rounds // 2
         tries = []
-        for frame, search in enumerate(searches):
+        for frame, search in searches.items():
             if not is_apart:
                 search.finds = [search.modes] * _TRIES
             if number < rounds or posterior.unexplained(search.finds[0][0].trial).residual > NOISE:
@@ -85,7 +87,7 @@ def find_modes(posterior: Posterior, changes: np.ndarray, fits: int, seed: int) 
         for (frame, find), fit in zip(tries, _fitted(posterior, starts, rivals), strict=True):
             finds = searches[frame].finds
             finds[find] = _with(finds[find], fit)
-    return [search.modes for search in searches]
+    return {frame: search.modes for frame, search in searches.items()}
 
 
 def _is_allowed(posterior: Posterior, things: list[Thing]) -> bool:
