@@ -42,10 +42,11 @@ _POOR_CONTACT = 0.4  # The share of the metal objects that have one.
 _SKIN_CONDUCTIVITIES = (0.3, 3.0)
 # Faults of which the method is not told. All are standard deviations.
 _WATER_SLOPE = 0.01  # Of its conductivity, over one radius.
-_CONTACT_DRIFT = 0.3  # Of the logarithm of each electrode's impedance.
+_CONTACT_DRIFT = 0.2  # Of the logarithm of each electrode's impedance.
 _SATURATION = 0.003  # The share that the largest reading loses.
 _CROSSTALK = 0.001  # From a pair to the next.
 _NOISY_ELECTRODE = 3e-4  # Volts.
+_BAD_DAYS = (1.0, 6.0)  # A target's factor on those of them that can change, log-uniform.
 
 
 def write_holdout(folder: Path, levels: tuple[int, ...], targets: int, seed: int, rings: int = 128) -> None:
@@ -57,7 +58,7 @@ def write_holdout(folder: Path, levels: tuple[int, ...], targets: int, seed: int
         _save(frames / REFERENCE, Uelref=tank.reference[:, None], **patterns)
         for number in range(1, targets + 1):
             rng = generator(seed, "ktc2023", "holdout", level, number)
-            classes = _draw_classes(rng)
+            classes = _draw_classes(level, rng)
             frame = np.where(level_mask(level), tank.measure(classes, rng), np.nan)
             _save(frames / f"data{number}.mat", Uel=frame[:, None], **patterns)
             _save(folder / EVALUATION.truth.format(level=level, number=number), truth=classes[1::3, 1::3])
@@ -99,13 +100,16 @@ class _MeshedTank:
 
     def measure(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The frame of a picture of classes, with up to twice the errors that the method expects, and others."""
-        slope = self.model.mesh.centroids @ rng.normal(0, _WATER_SLOPE, 2)
-        contacts = self.contacts * rng.lognormal(0, _CONTACT_DRIFT, ELECTRODES)
-        resistance = self._resistance(self._conductivity(classes, rng) * (1 + slope), contacts)
+        day = log_uniform(_BAD_DAYS, (), rng)
+        slope = self.model.mesh.centroids @ rng.normal(0, day * _WATER_SLOPE, 2)
+        contacts = self.contacts * rng.lognormal(0, day * _CONTACT_DRIFT, ELECTRODES)
+        resistance = self._resistance(self._conductivity(classes, rng) * np.exp(slope), contacts)
         flaws = self.errors.flaws((resistance - self.empty)[PAIRS])
         drift = self.errors.drift[:, 1:]
         errors = flaws @ rng.standard_normal(flaws.shape[1]) + drift @ rng.standard_normal(drift.shape[1])
-        noisy = np.outer(rng.normal(0, _NOISY_ELECTRODE, len(CURRENTS)), SENSE[rng.integers(ELECTRODES)])
+        noisy = np.outer(
+            rng.normal(0, day * _NOISY_ELECTRODE, len(CURRENTS)), SENSE[rng.integers(ELECTRODES)]
+        )
         return self._read(resistance * rng.uniform(0.9, 1.05)) + rng.uniform(1, 2) * errors + noisy.ravel()
 
     def _conductivity(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -132,13 +136,18 @@ class _MeshedTank:
         return (values * (1 - self.saturation * (values / self.full_scale) ** 2)).ravel()
 
 
-def _draw_classes(rng: np.random.Generator) -> np.ndarray:
-    """One to four objects, apart and clear of the wall, on _FINE × _FINE pixels."""
+def _draw_classes(level: int, rng: np.random.Generator) -> np.ndarray:
+    """One to four objects, apart and clear of the wall, on _FINE × _FINE pixels.
+
+    The first stands on the side of the electrodes that the level lacks.
+    """
     classes = np.zeros((_FINE, _FINE), np.uint8)
     blocked = np.abs(pixel_centres(_FINE)) > 0.95
-    for _ in range(rng.choice([1, 2, 3, 4], p=[0.1, 0.35, 0.45, 0.1])):
+    blind = 1j * np.exp(2j * np.pi * (level - 1.5) / ELECTRODES)
+    for number in range(rng.choice([1, 2, 3, 4], p=[0.05, 0.3, 0.5, 0.15])):
         outline = _draw_outline(rng) * rng.uniform(0.1, 0.33) * np.exp(2j * np.pi * rng.random())
-        for centre in rng.uniform(-0.8, 0.8, (100, 2)) @ [1, 1j]:
+        centres = rng.uniform(-0.8, 0.8, (100, 2)) @ [1, 1j]
+        for centre in centres if number else 0.5 * blind + 0.4 * centres:
             corners = (1 + 1j + (centre + outline).conj()) * _FINE / 2
             picture = Image.new("1", classes.shape)
             ImageDraw.Draw(picture).polygon(corners.view(float).tolist(), 1)

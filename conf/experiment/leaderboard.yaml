@@ -1,10 +1,14 @@
 # @package _global_
-# Every method on every test set.
-data:
-  shifted: [ellipses, polygons, resistive, contact, displaced, fine]
+# Every method on every test set of the paper's data, and on simulated tanks.
+# Without PyTorch the U-Nets are left out, with a note.
 grids:
-  - model=rbf reg=none,tikhonov,lasso,enet,augment
-  - model=mean,noser,jac,greit,bp,rbf_tuned,rbf_quick,mlp,mlp_symmetric
-  - model=unet,fc_unet  # Four minutes each. Without PyTorch they are left out, with a note.
-  # tv is too slow for whole sets, so it is ranked with a few others on the first 40 phantoms.
-  - model=tv,rbf,jac,rbf_quick reg=augment subset=40
+  - >-
+    data=paper,tank data.shifted=[ellipses,polygons,resistive,contact,displaced,fine]
+    model=rbf,mean,noser,jac,greit,bp,rbf_tuned,rbf_quick,mlp,mlp_symmetric,unet,fc_unet
+    reg=none,tikhonov,lasso,enet,augment
+  - data.shifted=[ellipses,polygons,resistive,contact,displaced,fine] model=limit model.splits=[test]
+  # These are too slow for whole sets, so they are ranked with a few others on the first phantoms.
+  - >-
+    data=paper,tank data.shifted=[ellipses,polygons,resistive,contact,displaced,fine]
+    model=limit,shape_fit,rbf_tuned,rbf_quick model.splits=[test] subset=100
+  - data.shifted=[ellipses,polygons,resistive,contact,displaced,fine] model=tv,rbf,jac,rbf_quick reg=augment subset=40

@@ -41,6 +41,8 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     lists = [composer.applicable(overrides) for _, overrides in asked]
     # A key that no job knows is a mistake, which composing with it names.
     unknown = set(chain(*(overrides for _, overrides in asked))) - set(chain(*lists))
+    if "data" in given or "model" in given:  # A preset's own keys may be for those that these replace.
+        unknown &= set(chain(*given.values()))
     planned = _plan_jobs(composer, [[*overrides, *sorted(unknown)] for overrides in lists], "model" in given)
     jobs = [job for job in planned if job]
     refuse_ignored(given, [job.settings.data for job in jobs])

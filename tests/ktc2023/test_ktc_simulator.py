@@ -62,13 +62,15 @@ def test_a_small_object_acts_as_a_dipole(tank):
     assert relative_error(Scattering(tank, disc(METAL, centre, radius)).change, dipole) < 1e-3
 
 
-def test_derivatives_match_finite_differences(tank, scene):
+@pytest.mark.parametrize(("sides", "within"), [(0, 0.01), (4, 0.12)])  # Few points resolve a corner.
+def test_derivatives_match_finite_differences(tank, scene, sides, within):
+    scene = Scene(scene.labels, np.array([sides, 0]), scene.values)
     scattering = Scattering(tank, scene)
     steps = 1e-6 * np.eye(scene.values.size).reshape(-1, *scene.values.shape)
     for step, derivative in zip(steps, scattering.derivatives(), strict=True):
         moved = Scattering(tank, scene.with_values(scene.values + step))
         expected = (moved.change - scattering.change) / 1e-6
-        assert np.linalg.norm(derivative - expected) <= 0.06 * np.linalg.norm(expected) + 1e-9
+        assert np.linalg.norm(derivative - expected) <= within * np.linalg.norm(expected) + 1e-9
 
 
 def test_masks_fill_the_outlines(scene):

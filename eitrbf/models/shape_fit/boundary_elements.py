@@ -20,7 +20,7 @@ _SPECKS = pixel_centres(24)[np.abs(pixel_centres(24)) < 0.85]
 # Of resistance: the usual drift of an electrode's own, and of that between it and the next.
 _OWN_DRIFT = 0.01
 _NEIGHBOUR_DRIFT = 0.001
-_LEAST_ERROR = 0.0
+_LEAST_ERROR = 0.01  # Real objects are not flat or uniform.
 
 
 @dataclass(frozen=True, eq=False)
