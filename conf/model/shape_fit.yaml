@@ -1,7 +1,8 @@
 # Fits objects to the frame, from another method's image, and averages all that explain it.
 # It is what `reconstruct` uses by default. See docs/shape-fit.md.
 defaults:
-  - rbf_quick@start
+  - /model@start: rbf_quick  # model@model.start=NAME takes another
+  - _self_
 
 _target_: eitrbf.models.shape_fit.estimator.ShapeFit
 fits: null     # for each frame, in the search; null is 3 on the paper's data, 30 on tanks and 75 on KTC2023

@@ -107,7 +107,7 @@ def _settings(
     data: str, method: str | None, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path
 ) -> Settings:
     for key in (word.partition("=")[0] for word in words):
-        if key.lstrip("+") not in _KEYS and not key.lstrip("+").startswith("model."):
+        if key.lstrip("+") not in _KEYS and not key.lstrip("+").startswith(("model.", "model@model.")):
             raise InputError(f"{key} cannot be set here. Only {', '.join(_KEYS)} and model.* can")
     if data in _DEFAULT_METHODS and not (method or words or config_dir):
         return _default_settings(data, Cache(Path(runs_dir).expanduser() / "cache"))

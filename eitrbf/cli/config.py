@@ -29,6 +29,7 @@ from eitrbf.sources import flat_items
 from eitrbf.validation import suggestion
 
 _GROUPS = ("data", "model", "experiment", "hydra/launcher")
+_INNER_MODEL = "model@model."
 
 
 class Composer:
@@ -73,12 +74,16 @@ class Composer:
 
     def applicable(self, overrides: Sequence[str]) -> list[str]:
         """Without the keys of other data sets and models, such as data.path for data=paper."""
-        whole = self.whole([word for word in overrides if not _is_plain(word)])
+        choices = [word for word in overrides if not _is_plain(word)]
+        outer = self.whole([word for word in choices if not word.startswith(_INNER_MODEL)])
 
         def is_known(word: str) -> bool:
-            group, _, rest = parse(word).key_or_group.partition(".")
-            is_scoped = group in ("data", "model") and rest and _is_plain(word)
-            return not is_scoped or rest.partition(".")[0] in list(whole.get(group) or ())
+            # The choice of a model within the model counts as the key that it fills.
+            is_scoped = _is_plain(word) or word.startswith(_INNER_MODEL)
+            group, _, rest = parse(word).get_key_element().rpartition("@")[2].partition(".")
+            if not (is_scoped and rest and group in ("data", "model")):
+                return True
+            return rest.partition(".")[0] in list(outer.get(group) or ())
 
         return list(filter(is_known, overrides))
 

@@ -30,9 +30,9 @@ from eitrbf.readers.recording import Recording, looks_like_a_chest
 from eitrbf.saved.model import SavedModel
 
 _NOTABLE_GAIN = 0.03
-# Shapes take a hundred times as long as the network. By default, a longer series gets them for only so many
+# Shapes take a thousand times as long as the network. By default, a longer series gets them for only so many
 # frames: those that the network explains worst, if it leaves more than this misfit.
-MOST_SHAPE_FITS = 500
+MOST_SHAPE_FITS = 200
 _BAD_MISFIT = 0.2
 _CHEST_ADVICE = (
     "This looks like a chest, but was imaged as a tank. Pass --data chest to see its lungs, or --outline if it is "

@@ -50,6 +50,7 @@ COMPOSER = Composer()
         ("model=mean model._target_=collections.Counter", "fit and predict"),
         ("data=tank,chest model=shape_fit", "model=shape_fit cannot run on data=chest: it fits objects"),
         ("model=shape_fit model.average=false model.steps=9", "model.steps has no effect"),
+        ("model=shape_fit model@model.start=limit", "its start must be a method"),
         ("model=limit model.splits=[test,tripel]", "no split tripel"),
         ("data=tank noise_kind=relative", "noise_kind can have no effect on data=tank"),
         ("data=paper,tank data.pth=x", "data.pth is not a setting"),

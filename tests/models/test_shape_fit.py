@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
-from sklearn.dummy import DummyRegressor
 
 from eitrbf import InputError, evaluate, ring_mesh, simulate
 from eitrbf.instruments.instrument import Observation
@@ -63,10 +62,21 @@ def test_the_start_stays_where_no_shapes_explain_the_frame(dataset, results):
         results["rbf_quick"].model.predict(frame, return_std=True)
 
 
-def test_a_users_method_can_start_it_and_even_a_blind_one(dataset, configured):
-    model = configured("shape_fit").set_params(start=DummyRegressor(), fits=12)
-    result = evaluate(model, dataset, test_noise=[0.02], subset=8)
-    assert score(result, level=0.02) < 0.15 * score(result, level=0.02, metric="constant_mse")
+def test_a_users_method_can_start_it_and_even_a_blind_one(eitrbf, tmp_path):
+    (tmp_path / "mine/model").mkdir(parents=True)
+    (tmp_path / "mine/model/blind.yaml").write_text("_target_: sklearn.dummy.DummyRegressor\n")
+    sizes = [*SMALL[:3], "data.test=8", "data.triple=2", "test_noise=[0.02]"]
+    eitrbf(
+        "run",
+        "--config-dir",
+        "mine",
+        "model=shape_fit,mean",
+        "model@model.start=blind",
+        "model.fits=12",
+        *sizes,
+    )
+    errors = eitrbf.results().query("split == 'test'").set_index("model").mse
+    assert errors["shape_fit"] < 0.15 * errors["mean"]
 
 
 def test_objects_are_the_phantoms_that_they_came_from():

@@ -12,7 +12,9 @@ from eitrbf.datasets.settings import DataPlan, DataSettings
 from eitrbf.errors import InputError
 from eitrbf.instruments.ktc2023.instrument import KtcInstrument
 from eitrbf.models.fitting import fit_predictor
+from eitrbf.models.limit import Limit
 from eitrbf.models.method import Method, require_simulator
+from eitrbf.models.predictions import Predictions
 from eitrbf.models.shape_fit.boundary_elements import BoundaryElements
 from eitrbf.models.shape_fit.finite_elements import FiniteElements
 from eitrbf.models.shape_fit.learning import usual_objects
@@ -40,6 +42,8 @@ class ShapeFit(Method):
         require_simulator(data)
         if data.kind == "chest":
             raise InputError(_NO_SHAPES)
+        if isinstance(self.start, Limit | Predictions):
+            raise InputError("its start must be a method that can be fitted")
         if self.average is False and self.steps is not None:
             raise InputError("model.steps has no effect with model.average=false")
 
