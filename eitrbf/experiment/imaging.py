@@ -18,9 +18,7 @@ class Images(NamedTuple):
 
     conductivities: np.ndarray  # Relative to the reference.
     contrasts: np.ndarray  # Before any limit.
-    uncertainties: np.ndarray | None = (
-        None  # The conductivities' standard deviations, if the method tells them.
-    )
+    uncertainties: np.ndarray | None = None  # The conductivities' standard deviations, if known.
 
 
 class Series(NamedTuple):

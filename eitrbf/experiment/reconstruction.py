@@ -25,9 +25,7 @@ class Reconstruction:
     rate: float | None  # Frames a second, if known.
     breathing: Breathing | None = None  # Of a chest.
     advice: tuple[str, ...] = ()  # The summary's last lines.
-    uncertainty: np.ndarray | None = (
-        None  # (n, E): the conductivity's standard deviation, if the method tells it.
-    )
+    uncertainty: np.ndarray | None = None  # (n, E): the conductivity's standard deviation, if known.
 
     def summary(self) -> str:
         """What was read, what was assumed and how good the images are."""

@@ -27,7 +27,7 @@ from eitrbf.threads import in_processes, row_blocks
 from eitrbf.validation import Count, suggestion
 
 _FAMILY = 20_000  # Fresh phantoms, from which the prior is learnt.
-_FRAMES_AT_A_TIME = 100
+_FRAMES_AT_A_TIME = 50
 _DRAWS = 200
 
 
@@ -82,11 +82,8 @@ class Oracle:
             return images, np.zeros(images.shape)
         truths = as_scenes(self._truths[block.rows])
         # The limit knows the very electrodes and mesh of each frame, so only the noise is carried over.
-        frames = (
-            physics.signals(truths)
-            + block.frames
-            - physics.instrument.scaling(self._split.voltages[block.rows])
-        )
+        noise = block.frames - physics.instrument.scaling(self._split.voltages[block.rows])
+        frames = physics.signals(truths) + noise
         kinds = self._kinds[block.rows]
         tasks = []
         for rows in row_blocks(len(frames), _FRAMES_AT_A_TIME):

@@ -8,9 +8,8 @@ import numpy as np
 
 from eitrbf.errors import InputError
 
-Estimate = tuple[
-    np.ndarray, np.ndarray | None
-]  # Images (n, E), and the variance of each element if it is known.
+# Images (n, E), and the variance of each element if it is known.
+Estimate = tuple[np.ndarray, np.ndarray | None]
 
 
 @dataclass(frozen=True, eq=False)

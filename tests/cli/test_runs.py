@@ -124,7 +124,9 @@ def test_leaderboard_and_ablation(eitrbf):
     )
     eitrbf("run", "experiment=ablation", *TINY, "test_noise=[0,0.05]", "report=out")
     board = pd.read_csv("out/leaderboard.csv")
-    assert board.groupby("Scored on").Rank.apply(list).tolist() == [[1, 2, 3]] * 2  # All phantoms, and 40.
+    assert (
+        board.groupby("Scored on").Rank.apply(list).tolist() == [[1, 2, 3]] * 3
+    )  # All phantoms, 100 and 40.
     assert {"test", "triple", "polygons", "displaced", "fine", "Fit (s)"} <= set(board)
     assert eitrbf.results().query("experiments == 'ablation'").run_id.nunique() == 10
     assert Path("out/figures/leaderboard_time.png").exists()

@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.io import loadmat, savemat
 
-from eitrbf import InputError, evaluate, simulate
+from eitrbf import InputError, evaluate, load_model, simulate
 from eitrbf.instruments.ktc2023.patterns import level_mask
 from eitrbf.metrics.ktc_score import ktc_score
 
@@ -63,6 +64,23 @@ def test_without_truths_it_gives_the_same_segmentations_and_no_score(run_small, 
         assert np.array_equal(segmentation(result, name), segmentation(scored, name))
 
 
+def test_a_search_that_was_saved_at_format_3_still_segments(holdout, scored, tmp_path):
+    """Such a file takes megabytes, so ours is rewritten to that layout."""
+    scored.model.save(path := tmp_path / "model.npz")
+    arrays = dict(np.load(path))
+    header = json.loads(arrays["header"].item())
+    new = header["model"]["fields"]["predictor"]["fields"]
+    old = {"start": new["start"], **new["physics"]["fields"]}
+    old |= {"fits": {"value": 36}, "average": {"value": False}, "seed": {"value": 0}}
+    header["model"]["fields"]["predictor"] = {"kind": "shape_search", "fields": old}
+    np.savez(path, **arrays | {"header": json.dumps(header | {"format": 3})})
+    test = simulate("data=ktc2023", f"data.path={holdout}", "data.levels=[7]", "data.train=600").splits[
+        "test"
+    ]
+    images = load_model(path).predict(test.frames[0], test.missing)
+    assert test.judge(images).rows[-1]["score"] > 2.2
+
+
 def test_real_targets_with_the_missing_electrodes_elsewhere(run_small, outside_data):
     result = run_small(outside_data / "ktc2023", "data.first_dropped=13")
     assert result.scores[0]["score"] > 2.6
@@ -92,10 +110,10 @@ def changed(name, change):
     return edit
 
 
-def test_a_dead_channel_and_a_masked_reference_are_left_out(run_small, copy):
+def test_a_dead_channel_and_a_masked_reference_are_left_out(run_small, copy, scored):
     alive = level_mask(7) & (np.arange(2356) % 31 != 20)
     changed("Uelref", lambda frame: np.where(alive[:, None], frame, np.nan))(copy / FRAMES / "ref.mat")
-    assert run_small(copy).scores[0]["score"] > 2.4
+    assert run_small(copy).scores[0]["score"] > scored.scores[0]["score"] - 0.25
 
 
 @pytest.mark.parametrize(

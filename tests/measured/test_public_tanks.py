@@ -21,16 +21,25 @@ def image(tank_runs):
 
 def test_kit4(outside_data, configured):
     dataset = simulate("data=kit4", f"data.path={outside_data}")
-    ours, noser = (evaluate(configured(name), dataset).scores[-1] for name in ("shape_fit", "noser"))
+    fitted, classical = (evaluate(configured(name), dataset) for name in ("shape_fit", "noser"))
+    ours, noser = fitted.scores[-1], classical.scores[-1]
     assert ours["found"] == noser["found"] == 1
     assert ours["dice"] > max(0.83, noser["dice"])
+
+    # The plastic triangle: a third harmonic round its centre, which a disc lacks.
+    test, mesh = dataset.splits["test"], dataset.geometry.image_mesh
+    for case, centre in {"2_1": -0.44 - 0.19j, "3_1": 0.35 - 0.29j, "4_1": 0.27 - 0.28j}.items():
+        image = fitted.examples.images["test"][0, test.cases.index(case)]
+        offsets = mesh.centroids @ [1, 1j] - centre
+        weights = mesh.areas * -image * (np.abs(offsets) < 0.4)
+        assert abs(np.average(np.sign(offsets) ** 3, weights=weights)) > 0.15
 
 
 def test_resistive_objects(lab, files, image):
     matlab = files / "matlab_256/iirc_data_2006.mat"
     for frames, reference, place in [
         (files / "sciospec_16/target.eit", files / "sciospec_16/reference.eit", (0.23, 0.46)),
-        (read_frames(matlab, "v_rotate"), read_frames(matlab, "v_reference"), (0.20, 0.44)),
+        (read_frames(matlab, "v_rotate", frame=1), read_frames(matlab, "v_reference"), (0.20, 0.44)),
         (files / "one_row/Vobj.csv", files / "one_row/v_ref.csv", (0, 0)),
         (files / "one_row/Vobj1.csv", files / "one_row/v_ref.csv", (0, 0)),
     ]:

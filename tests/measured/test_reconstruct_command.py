@@ -39,11 +39,13 @@ def test_the_manuals_commands(lab, capsys):
             r"(?s)fixed order.*Reciprocity error.*Dead channels.*explains", capsys.readouterr().out
         )
         with np.load(Path(arguments[-1], "conductivity.npz")) as saved:
+            assert ("uncertainty" in saved) == ("noser" not in command)
             place = lab.centre(Mesh(saved["nodes"], saved["triangles"]), saved["conductivity"][0], -1)
         np.testing.assert_allclose(place, lab.PLASTIC[:2], atol=0.05)
 
     with Image.open("images/image.png") as picture:
-        red, _, blue = np.asarray(picture.convert("RGB"), int).transpose(2, 0, 1)
+        red, _, blue = np.asarray(picture.convert("RGB"), int)[:, : picture.width // 2].transpose(2, 0, 1)
+        assert picture.width == 2 * 760  # The uncertainty is on the right.
     rows, columns = np.nonzero((blue - red)[:, : int(0.8 * red.shape[1])] > 60)
     assert (
         rows.mean() < 0.42 * len(red) and columns.mean() > 0.48 * red.shape[1]

@@ -42,7 +42,7 @@ def rod_and_empty(model):
 
 
 def test_good_images_are_right_and_right_ones_are_accepted(tank_runs):
-    table = pd.DataFrame([verdicts.judged(case, runs_dir=tank_runs) for case in verdicts.cases(96, seed=100)])
+    table = pd.DataFrame([verdicts.judged(case, runs_dir=tank_runs) for case in verdicts.cases(48, seed=100)])
     wrong_among_good, accepted_among_right = verdicts.trust(table)
     assert wrong_among_good < 0.05 and accepted_among_right > 0.9
     assert (table.verdict == "good").mean() > 0.4

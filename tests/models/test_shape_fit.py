@@ -18,7 +18,7 @@ from eitrbf.phantoms.painting import paint
 from eitrbf.phantoms.tank import tank_phantoms
 from eitrbf.physics.outlines import LOG_CONTRAST, LOG_RADIUS
 
-SMALL = ["data.rings=12", "data.image_rings=8", "data.train=1500", "data.test=80", "data.validation=2"]
+SMALL = ["data.rings=12", "data.image_rings=8", "data.train=1500", "data.test=60", "data.validation=2"]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 
 from eitrbf.instruments.instrument import Observation
 from eitrbf.instruments.ktc2023.whitening import Whitener
-from eitrbf.models.shape_fit.likelihood import Errors
+from eitrbf.models.shape_fit.model_error import Errors
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.phantoms.scenes import scene_image
 from eitrbf.physics.disc_pixels import pixel_centres

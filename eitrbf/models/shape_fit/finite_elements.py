@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from eitrbf.instruments.instrument import Instrument, Observation, unit_rows
-from eitrbf.models.shape_fit.likelihood import Errors
+from eitrbf.models.shape_fit.model_error import Errors
 from eitrbf.phantoms.contrast import Quantity, paint_contrast, paint_mixed
 from eitrbf.phantoms.objects import to_phantoms
 from eitrbf.phantoms.painting import paint

@@ -1,7 +1,6 @@
 """How well a scene's signal explains a frame, given the noise and a model that may be wrong.
 
-Nobody knows how wrong, so the likelihood is a mixture over the size of two sources of error: what the shapes leave
-out, and electrodes that are not as modelled. In a basis of its own, each source only adds to the noise's variance.
+Nobody knows how wrong, so the likelihood is a mixture over the sizes of the sources in `model_error.py`.
 """
 
 from collections.abc import Sequence
@@ -11,18 +10,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from eitrbf.instruments.instrument import Observation, unit_rows
+from eitrbf.instruments.instrument import Observation
+from eitrbf.models.shape_fit.model_error import ELECTRODES, SHAPES, SOURCES, Sources
 
-_SOURCES = 2
-_SHAPES, _ELECTRODES = range(_SOURCES)
 # The error of the shapes as a share of the frame's change, and that of the electrodes against their patterns.
 _SIZES = np.array([[0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08], [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]])
-_BESIDE_ELECTRODES = 0.01  # The error of the shapes that goes with any of the electrodes.
-_ANYWHERE = 0.2  # The share of its variance that is not near the objects.
-_FLATTENING = (
-    0.7  # A power on its principal variances, since a wrong outline has more fine detail than specks.
-)
-_WHITE = 0.15  # The share that is even over all directions.
 _EXACT = 0.8  # The chance of the first size, before the frame is seen. The others share the rest.
 NOISE = 1.15  # The RMS residual that noise of an estimated level seldom passes.
 
@@ -39,66 +31,37 @@ class Unexplained(NamedTuple):
     residual: float  # The RMS of what the scene leaves, against the noise.
 
 
-class Errors(NamedTuple):
-    """Patterns of what a model may get wrong in a signal."""
-
-    points: np.ndarray  # (p,), as x + iy: all over the body
-    specks: (
-        np.ndarray
-    )  # (p, S): what a small conductor at each adds, which stands for whatever the shapes leave out
-    electrodes: np.ndarray  # (q, S): what a fault of the usual size at one electrode adds
-    least: float  # The error of the shapes that every frame has, as a share of its change.
-
-
 class Likelihood:
     """Of n frames. Methods take signals (k, S) and the frame (k,) of each, in ascending order.
 
-    `empty` (S,) is the signal of no object. `nearness` (n, p) tells how near each frame's objects are to the points
-    of the `errors`. With neither, the model and the level of the noise are exact.
+    `empty` (S,) is the signal of no object. Without each frame's `sources` of error, the model and the level of the
+    noise are exact.
     """
 
     def __init__(
-        self,
-        observations: Sequence[Observation],
-        empty: np.ndarray,
-        errors: Errors | None = None,
-        nearness: np.ndarray | None = None,
+        self, observations: Sequence[Observation], empty: np.ndarray, sources: Sequence[Sources] | None = None
     ) -> None:
-        self._is_exact = errors is None
-        none = np.empty((0, len(empty)))
-        _, specks, electrodes, least = errors or (None, none, none, 0.0)
-        if nearness is None:
-            nearness = np.ones((len(observations), len(specks)))
-        nearness = nearness / (nearness.sum(axis=1, keepdims=True) + 1e-300)
-        by_speck = (1 - _ANYWHERE) * nearness + _ANYWHERE / max(len(specks), 1)
+        self._is_exact = sources is None
         self._empty = empty
         self._counts = np.array([len(each.values) for each in observations])
-        shape = len(observations), _SOURCES, self._counts.max()
+        shape = len(observations), SOURCES, self._counts.max()
         values = np.zeros(shape)
         designs = np.zeros((*shape, len(empty)))
-        variances = np.zeros(shape)
+        self._precisions = np.ones((len(observations), *_SIZES.shape, shape[2]))
         shares = np.full(_SIZES.shape, (1 - _EXACT) / (_SIZES.size - 1))
-        shares[_SHAPES, 0] = _EXACT
+        shares[SHAPES, 0] = _EXACT
         self._offsets = np.tile(np.log(shares), (len(observations), 1, 1))
         for frame, (seen, design) in enumerate(observations):
             count = len(seen)
-            change = max(np.sum((seen - design @ empty) ** 2) - count, 1)
-            patterns = unit_rows(specks @ design.T) * np.sqrt(by_speck[frame, :, None])
-            of_shapes, first = np.linalg.eigh(patterns.T @ patterns)
-            if errors:
-                of_shapes = change * _flattened(of_shapes)
-            beside = 1 + max(_BESIDE_ELECTRODES, least) ** 2 * of_shapes
-            patterns = electrodes @ design.T @ (first / np.sqrt(beside))
-            of_electrodes, second = np.linalg.eigh(patterns.T @ patterns)
-            bases = np.array([first.T, second.T @ (first / np.sqrt(beside)).T])
+            bases, variances, least = sources[frame] if sources else Sources.none(count)
             values[frame, :, :count] = bases @ seen
             designs[frame, :, :count] = bases @ design
-            variances[frame, :, :count] = of_shapes, of_electrodes
-            self._offsets[frame, _ELECTRODES] -= np.log(beside).sum() / 2
+            sizes = _SIZES.copy()
+            sizes[SHAPES] = np.hypot(sizes[SHAPES], least)
+            self._precisions[frame, ..., :count] = 1 / (1 + sizes[..., None] ** 2 * variances[:, None])
+            self._offsets[frame] += np.linalg.slogdet(bases)[1][:, None]
         self._values = values.reshape(len(values), -1)
         self._designs = designs.reshape(len(values), -1, len(empty))
-        sizes = np.hypot(_SIZES, [[least], [0]])
-        self._precisions = 1 / (1 + sizes[..., None] ** 2 * variances[:, :, None].clip(0))
         self._offsets += np.log(self._precisions).sum(axis=3) / 2
 
     def __len__(self) -> int:
@@ -121,7 +84,7 @@ class Likelihood:
     def misfit(self, signals: np.ndarray, frames: np.ndarray) -> Misfit:
         residuals = self.project(signals, frames) - self._values[frames]
         precisions = self._precisions[frames]
-        squares = np.matvec(precisions, residuals.reshape(len(frames), _SOURCES, precisions.shape[3]) ** 2)
+        squares = np.matvec(precisions, residuals.reshape(len(frames), SOURCES, precisions.shape[3]) ** 2)
         # A misfit above the noise counts as more noise. Poor scenes then stay simple, and flaws of the
         # model cannot pay for objects that are not there.
         counts = self._counts[frames, None, None]
@@ -137,16 +100,10 @@ class Likelihood:
     def unexplained(self, residuals: np.ndarray, likeliest: int, frame: int) -> Unexplained:
         """The first two arguments are of one scene's `Misfit`."""
         source, size = divmod(likeliest, _SIZES.shape[1])
-        precisions = self._precisions[frame, source, size if source == _ELECTRODES else 0]
+        precisions = self._precisions[frame, source, size if source == ELECTRODES else 0]
         whole = self._designs[frame] @ self._empty - self._values[frame]
-        left, change = (precisions @ each.reshape(_SOURCES, -1)[source] ** 2 for each in (residuals, whole))
+        left, change = (precisions @ each.reshape(SOURCES, -1)[source] ** 2 for each in (residuals, whole))
         count = self._counts[frame]
         share = max(left - NOISE**2 * count, 0) / max(change - count, 1)
-        plain = residuals.reshape(_SOURCES, -1)[_SHAPES]
+        plain = residuals.reshape(SOURCES, -1)[SHAPES]
         return Unexplained(np.sqrt(share), np.sqrt(plain @ plain / count))
-
-
-def _flattened(variances: np.ndarray) -> np.ndarray:
-    """They sum to 1."""
-    flatter = variances.clip(1e-300) ** _FLATTENING
-    return (1 - _WHITE) * flatter / flatter.sum() + _WHITE / len(flatter)

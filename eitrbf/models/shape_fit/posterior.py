@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from eitrbf.instruments.instrument import Observation
-from eitrbf.models.shape_fit.likelihood import Errors, Likelihood, Unexplained
+from eitrbf.models.shape_fit.likelihood import Likelihood, Unexplained
+from eitrbf.models.shape_fit.model_error import Errors
 from eitrbf.models.shape_fit.prior import Prior
 from eitrbf.phantoms.contrast import Quantity
 from eitrbf.physics.mesh import Mesh

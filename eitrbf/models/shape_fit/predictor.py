@@ -14,6 +14,7 @@ from eitrbf.models.shape_fit.fit import Fit, origins
 from eitrbf.models.shape_fit.learning import learn_prior, widened
 from eitrbf.models.shape_fit.likelihood import Likelihood
 from eitrbf.models.shape_fit.mesh_error import expected_mesh_errors
+from eitrbf.models.shape_fit.model_error import Sources
 from eitrbf.models.shape_fit.posterior import Physics, Posterior
 from eitrbf.models.shape_fit.prior import Prior
 from eitrbf.models.shape_fit.search import find_modes
@@ -28,7 +29,6 @@ _EFFORTS = {"conductivity": (3, 4, 130), "contrast": (30, 6, 80), "classes": (75
 _FRAMES_AT_A_TIME = 40  # Enough to hide Python's share of each step.
 _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
-_NEAR = 0.1  # The shapes' errors lie about so far round the objects of the starting image.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
 _LIKELY = 0.5  # A frame whose chance of the mesh's error is higher is searched again.
 _MOST_UNEXPLAINED = 0.25  # Shapes that leave more of the change are not what the body holds.
@@ -122,9 +122,13 @@ class ShapeSampler:
         """The frames' posterior, and the modes of each, best first."""
         physics = self.physics
         observations = list(map(physics.observe, frames, missing))
-        apart = np.abs((physics.mesh.centroids @ [1, 1j])[:, None] - physics.errors.points)
-        nearness = (changes**2 * physics.mesh.areas) @ np.exp(-((apart / _NEAR) ** 2) / 2)
-        likelihood = Likelihood(observations, physics.empty, physics.errors, nearness)
+        sources = [
+            Sources.of(observation, physics.empty, physics.errors, places)
+            for observation, places in zip(
+                observations, physics.errors.places(changes, physics.mesh), strict=True
+            )
+        ]
+        likelihood = Likelihood(observations, physics.empty, sources)
         posterior = Posterior(self.prior, physics, likelihood)
         modes = find_modes(posterior, dict(enumerate(changes)), self.fits, self.seed)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from eitrbf.models.shape_fit.fit import Fit, fit_scenes
 from eitrbf.models.shape_fit.likelihood import NOISE
-from eitrbf.models.shape_fit.moves import Moves, Thing, as_arrays
+from eitrbf.models.shape_fit.moves import Moves
 from eitrbf.models.shape_fit.posterior import Posterior
+from eitrbf.models.shape_fit.things import Thing, as_arrays
 from eitrbf.physics.outlines import LOG_RADIUS, X, Y
 from eitrbf.seeds import generator
 
@@ -18,7 +19,10 @@ _SIMPLER = 0  # This one of them starts from fewer objects than the best scene h
 # One long search can get caught in a wrong arrangement. With so many rounds, each of the tries keeps to its own
 # finds for the first half.
 _LONG = 16
-_PERSISTENCE = 4  # A frame gets up to so many times its fits while they leave more than the noise.
+_PERSISTENCE = 4  # A frame gets up to so many times its fits while they leave more than the noise,
+_PATIENCE = 0.5  # unless that share of its fits in a row has gained nothing,
+_LEAST_PATIENCE = 4  # and at least so many rounds.
+_GAIN = 3.0  # Of the evidence.
 _SAME_PLACE = 0.07  # Fits of the same kinds are one mode if all centres are this near.
 _CROWDED = 3.0  # Objects start with less crowding than this,
 _SHRINKINGS = 6  # or after so many shrinkings
@@ -32,12 +36,23 @@ class _Search:
     def __init__(self, moves: Moves) -> None:
         self.moves = moves
         self.finds: list[list[Fit]] = [[] for _ in range(_TRIES)]  # The modes, best first, for each try.
+        self._record = -np.inf
+        self._idle = 0
         self._waiting: dict[Fit, Iterator[list[Thing]]] = {}
 
     @property
     def modes(self) -> list[Fit]:
         first, *others = self.finds
         return reduce(_with, (fit for find in others if find is not first for fit in find), first)
+
+    def idle_rounds(self) -> int:
+        """Since the best evidence last gained. It is called once a round."""
+        best = max(modes[0].log_evidence for modes in self.finds)
+        self._idle += 1
+        if best > self._record + _GAIN:
+            self._record = best
+            self._idle = 0
+        return self._idle
 
     def proposals(self, find: int) -> Iterator[list[Thing]]:
         # By rank, as the evidence of rough fits differs by far more than it says about their promise.
@@ -66,19 +81,21 @@ def find_modes(
     }
     starts = [(frame, scene) for frame, search in searches.items() for scene in search.moves.starts()]
     starts = [(frame, scene) for frame, scene in starts if _is_allowed(posterior, scene)]
-    for (frame, _), fit in zip(
-        starts, _fitted(posterior, starts, np.full(len(starts), -np.inf)), strict=True
-    ):
+    first_fits = _fitted(posterior, starts, np.full(len(starts), -np.inf))
+    for (frame, _), fit in zip(starts, first_fits, strict=True):
         searches[frame].finds = [_with(searches[frame].finds[0], fit)] * _TRIES
 
     rounds = -(-fits // _TRIES)
+    patience = max(_LEAST_PATIENCE, _PATIENCE * rounds)
     for number in range(_PERSISTENCE * rounds):
         is_apart = rounds >= _LONG and number < rounds // 2
         tries = []
         for frame, search in searches.items():
             if not is_apart:
                 search.finds = [search.modes] * _TRIES
-            if number < rounds or posterior.unexplained(search.finds[0][0].trial).residual > NOISE:
+            is_gaining = search.idle_rounds() < patience
+            is_unexplained = posterior.unexplained(search.finds[0][0].trial).residual > NOISE
+            if number < rounds or (is_gaining and is_unexplained):
                 tries += [(frame, find) for find in range(_TRIES)]
         if not tries:
             break
