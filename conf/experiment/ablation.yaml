@@ -11,4 +11,4 @@ grids:
   - model.read_noise=false
   - model.copies=1
   - model.clip=false
-  - radial=gaussian,exponential
+  - radial=gaussian,matern

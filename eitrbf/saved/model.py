@@ -41,6 +41,8 @@ _KINDS = {
     "network": "eitrbf.models.network.layer:Network",
     "encoder": "eitrbf.models.tuned.encoder:Encoder",
     "tuned_network": "eitrbf.models.tuned.predictor:TunedNetwork",
+    "cascade": "eitrbf.models.network.cascade:Cascade",
+    "shared_cascade": "eitrbf.models.tuned.predictor:SharedCascade",
     "perceptron": "eitrbf.models.baselines.mlp:Perceptron",
     "constant": "eitrbf.models.baselines.mean:Constant",
     "calibration": "eitrbf.models.baselines.calibration:Calibration",

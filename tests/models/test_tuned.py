@@ -1,12 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from eitrbf import ForwardModel, RBFRegressor, evaluate, ring_with_electrodes, skip_protocol
 from eitrbf.experiment.evaluate import task_of
-from eitrbf.models.network.layer import HiddenLayer
+from eitrbf.models.network.cascade import Cascade
+from eitrbf.models.network.layer import RADIAL_FUNCTIONS, HiddenLayer
 from eitrbf.models.network.moments import Moments
+from eitrbf.models.network.soap import Soap
+from eitrbf.models.tuned.cuts import into_sectors
 from eitrbf.models.tuned.inputs import Inputs
-from eitrbf.models.tuned.shared_readout import SharedReadout, _safe_ridge
+from eitrbf.models.tuned.pieces import Pieces
+from eitrbf.models.tuned.ridge_readout import RidgeReadout, _safe_ridge
 from eitrbf.phantoms.inclusions import PhantomFamily
 from eitrbf.phantoms.painting import paint
 from eitrbf.physics.geometry import Geometry, Move
@@ -49,26 +55,80 @@ def test_reciprocal_pairs_reveal_the_noise_level(smoke):
     assert levels.mean() == pytest.approx(0.06, rel=0.03)
 
 
-@pytest.mark.parametrize("turns", [1, 4, 5])
-def test_the_shared_read_out_is_ridge_on_every_turned_copy(turns):
-    rng, k = RNG(0), 6
-    inputs, base = rng.normal(size=(200, turns)), rng.normal(size=(k, turns))
-    targets = np.stack([np.sin(inputs), np.roll(inputs, 1, axis=1) ** 2], axis=2) + rng.normal(
-        size=(200, turns, 2)
-    )
-    layer = HiddenLayer(np.vstack([np.roll(base, step, axis=1) for step in range(turns)]), np.ones(k * turns))
-    readout = SharedReadout(layer, turns)
+def test_the_held_out_rows_join_the_ridge_read_out():
+    rng = RNG(0)
+    inputs = rng.normal(size=(200, 3))
+    targets = np.sin(inputs) + rng.normal(size=inputs.shape)
+    layer = HiddenLayer(rng.normal(size=(6, 3)), np.ones(6))
+    readout = RidgeReadout(layer)
     readout.add(inputs[:150], targets[:150], is_held_out=False)
     readout.add(inputs[150:], targets[150:], is_held_out=True)
     network, lam, _ = readout.network()
 
-    feature_mean, target_mean = (np.tile(mean, turns) for mean in readout.means)
-    phi = np.vstack([layer(np.roll(inputs, step, axis=1)) for step in range(turns)]) - feature_mean
-    wanted = (
-        np.vstack([np.roll(targets, step, axis=1).reshape(200, -1) for step in range(turns)]) - target_mean
-    )
-    weights = np.linalg.solve(phi.T @ phi + turns * lam * np.eye(k * turns), phi.T @ wanted)
-    np.testing.assert_allclose(network.predict(inputs), phi[:200] @ weights + target_mean, atol=1e-3)
+    feature_mean, target_mean = readout.means
+    phi = layer(inputs) - feature_mean
+    weights = np.linalg.solve(phi.T @ phi + lam * np.eye(6), phi.T @ (targets - target_mean))
+    np.testing.assert_allclose(network.predict(inputs), phi @ weights + target_mean, atol=1e-3)
+
+
+@pytest.mark.parametrize("radial", RADIAL_FUNCTIONS)
+def test_a_cascades_gradients_are_those_of_its_loss(radial):
+    rng = RNG(0)
+    single = Cascade.untrained(5, [4, 3, 6], 2, radial, 1.0, rng)
+    entry, *stages = (matrix + rng.normal(0, 0.05, matrix.shape) for matrix in single.matrices)
+    cascade = replace(single, entry=entry, metrics=tuple(stages[:3]), readouts=tuple(stages[3:]))
+    inputs, targets, weights = rng.normal(0, 0.4, (7, 5)), rng.normal(size=(7, 2)), rng.random(7)
+
+    def loss():
+        return weights @ np.sum((cascade.predict(inputs) - targets) ** 2, axis=1) / 2
+
+    for matrix, gradient in zip(
+        cascade.matrices, cascade.gradients(inputs, targets, weights)[0], strict=True
+    ):
+        nudge = rng.normal(0, 1e-8, matrix.shape)
+        before = loss()
+        matrix += nudge
+        assert loss() - before == pytest.approx(np.vdot(gradient, nudge), rel=1e-3)
+
+
+def test_soap_is_not_slowed_by_collinear_features():
+    rng = RNG(0)
+    features = rng.normal(size=(200, 8)) * np.logspace(0, -2, 8) @ np.linalg.qr(rng.normal(size=(8, 8)))[0]
+    wanted, matrix = rng.normal(size=(8, 3)), np.zeros((8, 3))
+    optimiser = Soap(matrix)
+    for rate in np.linspace(0.1, 0, 400):
+        optimiser.step(features.T @ features @ (matrix - wanted), rate)
+    np.testing.assert_allclose(matrix, wanted, atol=0.05)
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_the_cells_of_sectors_and_their_mirror_images_join_to_the_image(smoke, overlap):
+    images = smoke.splits["train"].images
+    cut = into_sectors(smoke.geometry, 16, overlap, mirrored=True)
+    cells = Pieces(task_of(smoke), images, cut).stored_cells()
+    pieces = cells.of(np.full(32, 3), np.arange(32)) * cells.scale + cells.mean
+    np.testing.assert_allclose((pieces[cut.piece, cut.cell] * cut.shares).sum(axis=1), images[3], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "k=30",
+        "radial=gaussian",
+        "model.width_scale=1",
+        "model.copies=1",
+        "model.second_stage=false",
+        "model.overlap=true",
+        "model.symmetry=false",
+    ],
+)
+def test_each_setting_changes_the_images(smoke, configured, change):
+    def images(*overrides):
+        model = configured("rbf_tuned", "k=40", *overrides)
+        model.fit(smoke.training_frames()[:40], smoke.splits["train"].images[:40], task_of(smoke)[:40])
+        return model.predict(smoke.frames("test", 0.02)[:5])
+
+    assert np.abs(images(change) - images()).max() > 1e-3
 
 
 def test_it_beats_the_papers_best_even_on_a_small_set(smoke, configured):
@@ -77,7 +137,7 @@ def test_it_beats_the_papers_best_even_on_a_small_set(smoke, configured):
         for model in (configured("rbf_tuned"), RBFRegressor(k=50, reg="augment"))
     )
     for ours, theirs in zip(tuned, augment, strict=True):
-        assert ours["mse"] < theirs["mse"] / 1.3
+        assert ours["mse"] < theirs["mse"] / 1.6
 
 
 def test_rounding_in_the_gram_matrix_cannot_blow_up_the_weights():

@@ -1,1 +1,1 @@
-"""The sector network behind `rbf_tuned` and `rbf_quick`. docs/leaderboard.md explains it."""
+"""The networks behind `rbf_tuned` and `rbf_quick`. docs/leaderboard.md explains them."""

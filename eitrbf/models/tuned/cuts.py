@@ -37,38 +37,43 @@ class Cut:
     around: np.ndarray  # (C, 3, 2): coarse triangles that cover all that is near it
     reach: float
     code_length: int
-    # From triangles at that place, and whether the body is mirrored, to where they are for each piece.
-    origins: Callable[[np.ndarray, bool], list[np.ndarray]]
+    # From triangles at that place to where they are for each piece.
+    origins: Callable[[np.ndarray], list[np.ndarray]]
     is_tiled: bool = False
 
 
-def into_sectors(geometry: Geometry, count: int, overlap: bool) -> Cut:
+def into_sectors(geometry: Geometry, count: int, overlap: bool, mirrored: bool = False) -> Cut:
     """Each is seen as if it were turned to the top. Its cells are the triangles of all sectors, each shape listed once.
 
     With `overlap` a triangle is shared between the two nearest sectors, which hides the seams between them.
+    With `mirrored` the sectors of the body's mirror image follow as further pieces, and take half of each share.
     """
     mesh = geometry.image_mesh
+    mirrors = [False, True] if mirrored else [False]
+    corners = np.stack([Move(0.0, mirror).origins(mesh.corners) for mirror in mirrors], axis=1)
     # In sectors, clockwise from the top. The nudge keeps rounding from splitting like triangles.
-    place = np.arctan2(*mesh.centroids.T)[:, None] / (2 * np.pi) * count + 1e-9
+    x, y = corners.mean(axis=2).T
+    place = np.arctan2(x, y).T[..., None] / (2 * np.pi) * count + 1e-9
     if overlap and count > 1:
         sector = np.floor(place) + np.arange(2)
         shares = (1 - np.abs(place - sector)).astype(np.float32)
     else:
         sector = np.floor(place + 0.5)
         shares = np.ones(place.shape, np.float32)
-    sector = sector.astype(np.int64) % count
-    at_top = np.array([Move(steps / count).origins(mesh.corners) for steps in range(count)])
-    cells, cell = distinct(at_top[sector, np.arange(len(place))[:, None]].reshape(-1, 3, 2))
-    cell = cell.reshape(sector.shape)
+    sector = sector.astype(np.int64) % count  # (E, mirrors, v)
+    triangle, side, _ = np.indices(sector.shape)
+    at_top = np.array([Move(steps / count).origins(corners) for steps in range(count)])
+    cells, cell = distinct(at_top[sector, triangle, side].reshape(-1, 3, 2))
+    piece, cell, shares = (array.reshape(len(place), -1) for array in (sector + count * side, cell, shares))
 
-    def origins(corners: np.ndarray, mirror: bool) -> list[np.ndarray]:
-        return [Move(-steps / count, mirror).origins(corners) for steps in range(count)]
+    def origins(corners: np.ndarray) -> list[np.ndarray]:
+        return [Move(-steps / count, mirror).origins(corners) for mirror in mirrors for steps in range(count)]
 
     core = cells[cell[shares >= 0.5]].mean(axis=1)
     length = _SECTOR_CODE if count > 1 else _WHOLE_BODY_CODE
-    return Cut(
-        count, cells, sector, cell, shares, core, geometry.coarse_mesh.corners, _SECTOR_REACH, length, origins
-    )
+    joining = piece, cell, shares / len(mirrors)
+    around = geometry.coarse_mesh.corners
+    return Cut(count * len(mirrors), cells, *joining, core, around, _SECTOR_REACH, length, origins)
 
 
 def into_tiles(geometry: Geometry, overlap: bool) -> Cut:
@@ -93,7 +98,7 @@ def into_tiles(geometry: Geometry, overlap: bool) -> Cut:
     grid, cell = np.unique(points.reshape(-1, 2), axis=0, return_inverse=True)
     middles = low + (used + 0.5) * sides
 
-    def origins(corners: np.ndarray, mirror: bool) -> list[np.ndarray]:
+    def origins(corners: np.ndarray) -> list[np.ndarray]:
         return [corners + middle for middle in middles]
 
     def triangles(points: np.ndarray, like: Mesh) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Fits the two-stage network."""
+"""Fits the network: a cascade by gradient descent, or two stages in closed form."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist
 
 from eitrbf.errors import InputError
 from eitrbf.models.method import Method
+from eitrbf.models.network.cascade import Cascade
 from eitrbf.models.network.kmeans import kmeans
 from eitrbf.models.network.layer import HiddenLayer, Network
 from eitrbf.models.network.moments import sum_moments
@@ -19,15 +20,25 @@ from eitrbf.models.task import Painter, Task
 from eitrbf.models.tuned.cuts import Cut, into_sectors, into_tiles
 from eitrbf.models.tuned.inputs import Inputs
 from eitrbf.models.tuned.pieces import Pieces
-from eitrbf.models.tuned.predictor import Affine, TunedNetwork, sector_inputs
-from eitrbf.models.tuned.shared_readout import SharedReadout
-from eitrbf.physics.geometry import Geometry, Move
+from eitrbf.models.tuned.predictor import Affine, First, SharedCascade, TunedNetwork, sector_inputs
+from eitrbf.models.tuned.ridge_readout import RidgeReadout
+from eitrbf.models.tuned.training import train
+from eitrbf.models.tuned.views import estimated_views, turned_views
+from eitrbf.physics.geometry import Geometry
 from eitrbf.progress import progress
 from eitrbf.seeds import generator
 from eitrbf.threads import row_blocks
 from eitrbf.validation import Count, Positive
 
 _DEFAULT_K = {"rbf": 600, "linear": 500}  # By first stage.
+_DEFAULT_RADIAL = {"rbf": "multiquadric", "linear": "matern"}
+_CORRECTIONS = 7  # Stages of a cascade before the last, which has twice their units.
+_FEWEST_UNITS = 6  # In a stage. A small k makes fewer stages.
+_ROWS_PER_COPY = (
+    64  # Pieces of each phantom that a cascade learns from: twice its 32 turns and mirror images.
+)
+_CASCADE_WIDTH = 2.0  # Times `width_scale`, before training.
+_VIEW_SAMPLES = 2000  # Noisy inputs that set the sizes in a view.
 _HELD_OUT = 0.1
 _BLOCK = 400  # Phantoms at a time.
 _BATCH = 3200  # Rows of features at a time.
@@ -36,19 +47,20 @@ _SECOND_K = 3  # The second stage has this many times k centres.
 _SECTORS = 16  # Of a disc, where the electrodes' own turns do not cut it.
 _PIECES_PER_FRAME = 4  # That the second stage learns from, on average. Neighbours tell it much the same.
 _LEVEL_WEIGHT = 0.3  # Of the noise level among the second stage's inputs, against the spread of the codes.
-_WITHOUT_SYMMETRY = 4  # Times more centres and copies for a first stage, which make about the same work.
-# With tiles there is no symmetry to multiply the phantoms, and these factors on the widths make up for it.
-_WIDER_FIRST = 3.0
-_WIDER_SECOND = 1.5
+_IN_ONE_PIECE = 4  # Times more copies, and centres of a first stage, where no pieces multiply the phantoms.
+_WIDER_FOR_TILES = 1.5  # A factor on the second stage's width.
 _LINEAR_PENALTY = 1e-9  # As a share of the Gram matrix's trace. The inputs' noise does the regularising.
 _FAINT = 0.04  # The relative change of a tank, as RMS, below which the training set has too few phantoms.
 
-Batch = tuple[np.ndarray, np.ndarray]  # Inputs (n, d), and targets (n, pieces, P) or (n, 1, all).
+Batch = tuple[np.ndarray, np.ndarray]  # Inputs (n, d), and targets (n, P).
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TunedRBF(Method):
-    """A first stage on the whole frame estimates each piece's surroundings; an RBF network sharpens them.
+    """The image is cut into like pieces, and one cascade of RBF networks learns to give any of them.
+
+    With a linear first stage, or an image that is not cut, there are two stages with fixed centres instead: the
+    first estimates each piece's surroundings from the whole frame, and the second sharpens them.
 
     It trains on its own noisy copies of the frames. `conf/model/rbf_tuned.yaml` explains the parameters.
     """
@@ -71,12 +83,17 @@ class TunedRBF(Method):
         if samples < 20:
             raise InputError(f"it needs 20 training samples or more, not {samples}")
         k = default_k(self.k, _DEFAULT_K[self.first_stage], samples)
-        return self.get_params() | {"k": k, "radial": self.radial or "matern"}
+        return self.get_params() | {"k": k, "radial": self._radial}
 
     def bytes_needed(self, samples: int, outputs: int) -> float:
-        # Three sets of Gram matrices over the frequencies, and a batch of features.
+        # Gram matrices and a batch of features; or the cells, of which a disc has four to a triangle.
         k = self.in_effect(samples)["k"]
-        return 8 * 3 * 64 * k**2 + 4 * 2 * _BATCH * 32 * k
+        fixed_centres = 8 * 3 * 64 * k**2 + 4 * 2 * _BATCH * 32 * k
+        return max(fixed_centres, 4 * 4 * samples * outputs if self.first_stage == "rbf" else 0)
+
+    @property
+    def _radial(self) -> str:
+        return self.radial or _DEFAULT_RADIAL[self.first_stage]
 
     @property
     def reads_noise(self) -> bool:
@@ -92,15 +109,18 @@ class TunedRBF(Method):
         rng = generator(self.random_state, "tuned")
         self.diagnostics_: dict[str, float] = {}
 
-        targets = pieces.codes if self.second_stage else pieces.cells
-        if is_rbf:
-            first: Network | Affine = self._rbf_stage(inputs, targets, k, cut.is_tiled, rng)
-        else:
-            first = _linear_stage(inputs, targets, rng)
+        first: First
         second = None
         level_weight = 0.0
-        if self.second_stage:
-            second, level_weight = self._second_stage(inputs, pieces, first, _SECOND_K * k, rng)
+        if is_rbf and cut.count > 1:
+            first = self._cascade(inputs, pieces, k, rng)
+        else:
+            targets = pieces.codes() if self.second_stage else pieces.cells()
+            first = (
+                self._rbf_stage(inputs, targets, k, rng) if is_rbf else _linear_stage(inputs, targets, rng)
+            )
+            if self.second_stage:
+                second, level_weight = self._second_stage(inputs, pieces, first, _SECOND_K * k, rng)
         limits = (float(images.min()), float(images.max())) if self.clip else None
         faint = 0.0
         if task.quantity == "contrast" and task.geometry.forward:
@@ -114,31 +134,38 @@ class TunedRBF(Method):
         if not self.symmetry or geometry.forward is None:
             return into_sectors(geometry, 1, False)
         if geometry.is_disc:
-            return into_sectors(geometry, turns if turns > 1 else _SECTORS, bool(self.overlap))
+            return into_sectors(
+                geometry, turns if turns > 1 else _SECTORS, bool(self.overlap), mirrored=turns > 1
+            )
         return into_tiles(geometry, self.overlap is not False)
 
-    def _rbf_stage(
-        self,
-        inputs: Inputs,
-        targets: Callable[[bool], Painter],
-        k: int,
-        is_tiled: bool,
-        rng: np.random.Generator,
-    ) -> Network:
-        effort = 1 if inputs.turns > 1 else _WITHOUT_SYMMETRY
-        sample = inputs.sample(_SAMPLES_PER_CENTRE * k * effort, rng)
-        # Each centre stands for all of its turns, so the samples are first turned to face one way.
-        centres = np.vstack(kmeans(inputs.facing_one_way(sample), k * effort, rng) @ inputs.turning)
-        spread = np.median(_distances(sample)) * (_WIDER_FIRST if is_tiled else 1)
-        readout = SharedReadout(self._layer(centres, spread), inputs.turns)
+    def _cascade(self, inputs: Inputs, pieces: Pieces, k: int, rng: np.random.Generator) -> SharedCascade:
+        sample = inputs.sample(_VIEW_SAMPLES, rng)
+        if inputs.turns > 1:
+            views = turned_views(inputs, sample)
+        else:
+            views = estimated_views(_linear_stage(inputs, pieces.codes(), rng), pieces.count, sample)
+        corrections = int(np.clip(k // _FEWEST_UNITS - 2, 0, _CORRECTIONS)) if self.second_stage else 0
+        units = [k // (corrections + 2)] * corrections
+        units.append(k - sum(units))
+        cells = pieces.stored_cells()
+        width = _CASCADE_WIDTH * self.width_scale
+        cascade = Cascade.untrained(views.shape[2], units, cells.count, self._radial, width, rng)
+        error = train(
+            cascade, views, inputs, cells, _ROWS_PER_COPY * self.copies * len(inputs.task.exact), rng
+        )
+        self.diagnostics_["running_mse"] = error * cells.scale**2
+        return SharedCascade(views, cascade.rescaled(cells.scale, cells.mean))
 
-        def by_turn(noisy: np.ndarray, truths: np.ndarray) -> Batch:
-            return noisy, truths.reshape(len(noisy), inputs.turns, -1)
-
-        return self._fitted("first", readout, _batches(inputs, targets, self.copies * effort, by_turn, rng))
+    def _rbf_stage(self, inputs: Inputs, targets: Painter, k: int, rng: np.random.Generator) -> Network:
+        sample = inputs.sample(_SAMPLES_PER_CENTRE * k * _IN_ONE_PIECE, rng)
+        layer = self._layer(kmeans(sample, k * _IN_ONE_PIECE, rng), np.median(_distances(sample)))
+        return self._fitted(
+            "first", layer, _batches(inputs, targets, self.copies * _IN_ONE_PIECE, _whole, rng)
+        )
 
     def _second_stage(
-        self, inputs: Inputs, pieces: Pieces, first: Network | Affine, k: int, rng: np.random.Generator
+        self, inputs: Inputs, pieces: Pieces, first: First, k: int, rng: np.random.Generator
     ) -> tuple[Network, float]:
         sample = inputs.sample(_SAMPLES_PER_CENTRE * k // pieces.count + k, rng)
         codes = sector_inputs(first, sample, pieces.count, 1.0)
@@ -147,24 +174,25 @@ class TunedRBF(Method):
         distances = _distances(codes)
         # Most tiles are empty, so their median distance is that of the noise.
         spread = (
-            _WIDER_SECOND * np.sqrt(np.mean(distances**2)) if pieces.cut.is_tiled else np.median(distances)
+            _WIDER_FOR_TILES * np.sqrt(np.mean(distances**2)) if pieces.cut.is_tiled else np.median(distances)
         )
-        readout = SharedReadout(self._layer(kmeans(codes, k, rng), spread), 1)
+        layer = self._layer(kmeans(codes, k, rng), spread)
 
         def some_pieces(noisy: np.ndarray, cells: np.ndarray) -> Batch:
             kept = rng.permutation(len(noisy) * pieces.count)[: len(noisy) * _PIECES_PER_FRAME]
             seen = sector_inputs(first, noisy, pieces.count, level_weight)
-            return seen[kept], cells.reshape(-1, 1, cells.shape[2])[kept]
+            return seen[kept], cells.reshape(-1, cells.shape[2])[kept]
 
-        copies = self.copies * (1 if pieces.count > 1 else _WITHOUT_SYMMETRY)
-        batches = _batches(inputs, pieces.cells, copies, some_pieces, rng)
-        return self._fitted("second", readout, batches), level_weight
+        copies = self.copies * (1 if pieces.count > 1 else _IN_ONE_PIECE)
+        batches = _batches(inputs, pieces.cells(), copies, some_pieces, rng)
+        return self._fitted("second", layer, batches), level_weight
 
     def _layer(self, centres: np.ndarray, spread: float) -> HiddenLayer:
         width = self.width_scale * spread or 1.0
-        return HiddenLayer(centres.astype(np.float32), np.full(len(centres), width), self.radial or "matern")
+        return HiddenLayer(centres.astype(np.float32), np.full(len(centres), width), self._radial)
 
-    def _fitted(self, name: str, readout: SharedReadout, batches: Iterator[tuple[bool, Batch]]) -> Network:
+    def _fitted(self, name: str, layer: HiddenLayer, batches: Iterator[tuple[bool, Batch]]) -> Network:
+        readout = RidgeReadout(layer)
         for is_held_out, (noisy, truths) in batches:
             for rows in row_blocks(len(noisy), _BATCH):
                 readout.add(noisy[rows], truths[rows], is_held_out)
@@ -177,11 +205,13 @@ def _distances(sample: np.ndarray) -> np.ndarray:
     return pdist(sample[:: max(1, len(sample) // 1000)])
 
 
-def _linear_stage(inputs: Inputs, targets: Callable[[bool], Painter], rng: np.random.Generator) -> Affine:
-    def flat(noisy: np.ndarray, truths: np.ndarray) -> Batch:
-        return noisy.astype(float), truths.reshape(len(noisy), -1)
+def _whole(noisy: np.ndarray, truths: np.ndarray) -> Batch:
+    return noisy, truths.reshape(len(noisy), -1)
 
-    moments = sum_moments((batch for _, batch in _batches(inputs, targets, 1, flat, rng)), intercept=True)
+
+def _linear_stage(inputs: Inputs, targets: Painter, rng: np.random.Generator) -> Affine:
+    batches = (batch for _, batch in _batches(inputs, targets, 1, _whole, rng))
+    moments = sum_moments(((noisy.astype(float), truths) for noisy, truths in batches), intercept=True)
     weights = moments.ridge(_LINEAR_PENALTY * np.trace(moments.gram))
     intercept = moments.target_mean - moments.feature_mean @ weights
     return Affine(weights.astype(np.float32), intercept.astype(np.float32))
@@ -189,22 +219,19 @@ def _linear_stage(inputs: Inputs, targets: Callable[[bool], Painter], rng: np.ra
 
 def _batches(
     inputs: Inputs,
-    targets: Callable[[bool], Painter],
+    targets: Painter,
     copies: int,
     rows_of: Callable[[np.ndarray, np.ndarray], Batch],
     rng: np.random.Generator,
 ) -> Iterator[tuple[bool, Batch]]:
     """For each block of phantoms: whether it is held out, and what `rows_of` makes of its noisy copies."""
-    painters = {mirror: targets(mirror) for mirror in inputs.mirrors}
     count = len(inputs.task.exact)
     first_held_out = count - int(_HELD_OUT * count)
     parts = np.split(np.arange(count), [first_held_out])
     for block in progress(
         [part[rows] for part in parts for rows in row_blocks(len(part), _BLOCK)], "Fitting"
     ):
-        batches = []
-        for mirror, painter in painters.items():
-            truths = painter(block)
-            batches += [rows_of(inputs.noisy(block, rng, Move(0.0, mirror)), truths) for _ in range(copies)]
+        truths = targets(block)
+        batches = [rows_of(inputs.noisy(block, rng), truths) for _ in range(copies)]
         noisy, truths = map(np.concatenate, zip(*batches, strict=True))
         yield block[0] >= first_held_out, (noisy, truths)

@@ -1,4 +1,4 @@
-"""Fits the encoder, and makes noisy, turned and mirrored copies of the training inputs."""
+"""Fits the encoder, and makes noisy copies of the training inputs."""
 
 from collections.abc import Iterator
 
@@ -27,8 +27,7 @@ class Inputs:
         (signal, spare) = task.whitening
         unmoved = {Move(0.0): (np.arange(len(signal)), np.ones(len(signal)))}
         self._orders = task.geometry.symmetries if symmetry and task.geometry.symmetries else unmoved
-        self.mirrors = sorted({move.mirror for move in self._orders})
-        self.turns = len(self._orders) // len(self.mirrors)
+        self.turns = sum(not move.mirror for move in self._orders)
         self.levels = sorted({*task.test_noise, *(instrument.usual_noise if read_noise else ())})
         spare = spare if read_noise else spare[:, :0]
 
@@ -70,26 +69,14 @@ class Inputs:
             for move, moved in zip(self._orders, component_frames, strict=True)
         }
 
-    def noisy(self, rows: np.ndarray, rng: np.random.Generator, move: Move) -> np.ndarray:
-        """The inputs of those training phantoms after a move, with fresh noise over the range of levels."""
+    def noisy(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The inputs of those training phantoms, with fresh noise over the range of levels."""
         levels = spread_levels(self.levels, rng.uniform(-_MARGIN, 1 + _MARGIN, len(rows)))
-        frames = self.task.instrument.measure(self.task.exact[rows], levels, rng)
-        return self.encoder(frames) @ self.operators[move]
+        return self.encoder(self.task.instrument.measure(self.task.exact[rows], levels, rng))
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """At least so many noisy inputs, mirrored or not."""
-        rows = np.arange(-(-count // len(self.mirrors))) % len(self.task.exact)
-        return np.vstack([self.noisy(rows, rng, Move(0.0, mirror)) for mirror in self.mirrors])
-
-    @property
-    def turning(self) -> np.ndarray:
-        """(turns, d, d)"""
-        return np.array([operator for move, operator in self.operators.items() if not move.mirror])
-
-    def facing_one_way(self, inputs: np.ndarray) -> np.ndarray:
-        """Each input at the turn that makes its first component largest."""
-        facing = (inputs @ self.turning[:, :, 0].T).argmax(axis=1)
-        return np.vstack([inputs[facing == steps] @ turn for steps, turn in enumerate(self.turning)])
+        """So many noisy inputs."""
+        return self.noisy(np.arange(count) % len(self.task.exact), rng)
 
     def _moved(self, frames: np.ndarray) -> Iterator[np.ndarray]:
         return (frames[..., places] * signs for places, signs in self._orders.values())

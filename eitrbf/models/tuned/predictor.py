@@ -1,4 +1,4 @@
-"""The fitted two-stage network."""
+"""The fitted network."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from eitrbf.models.network.cascade import Cascade, affine
 from eitrbf.models.network.layer import Network
 from eitrbf.models.tuned.encoder import Encoder
-from eitrbf.threads import row_blocks
+from eitrbf.threads import for_blocks, row_blocks
 
 _FRAMES_AT_A_TIME = 1000
+_PIECES_PER_TASK = 1024  # That one thread takes through a cascade at a time, so that they stay in its cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,33 @@ class Affine:
         return inputs @ self.weights + self.intercept
 
 
-def sector_inputs(
-    first: Network | Affine, inputs: np.ndarray, sectors: int, level_weight: float
-) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class SharedCascade:
+    """One cascade gives the cells of every piece, each from its own view of the inputs."""
+
+    views: np.ndarray  # (pieces, d + 1, w): see `views.py`
+    cascade: Cascade
+
+    @property
+    def outputs(self) -> int:
+        return len(self.views) * self.cascade.readouts[-1].shape[1]
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """(n, d) -> (n, pieces × cells)"""
+        cells = np.empty((len(inputs), self.outputs), np.float32)
+
+        def fill(rows: slice) -> None:
+            seen = affine(inputs[rows], self.views).swapaxes(0, 1)
+            cells[rows] = self.cascade.predict(seen.reshape(-1, seen.shape[2])).reshape(len(seen), -1)
+
+        for_blocks(fill, len(inputs), -(-_PIECES_PER_TASK // len(self.views)))
+        return cells
+
+
+First = Network | Affine | SharedCascade
+
+
+def sector_inputs(first: First, inputs: np.ndarray, sectors: int, level_weight: float) -> np.ndarray:
     """(n, d) -> (n × sectors, code length + 1): each sector's estimated code, and the frame's noise level."""
     codes = first.predict(inputs).reshape(len(inputs) * sectors, -1)
     return np.hstack([codes, level_weight * inputs[:, -1:].repeat(sectors, axis=0)])
@@ -35,7 +61,7 @@ class TunedNetwork:
     """`first` sees the whole frame. It gives each sector's cells, or the code from which `second` gives them."""
 
     encoder: Encoder
-    first: Network | Affine
+    first: First
     second: Network | None
     level_weight: float
     sectors: int
@@ -63,7 +89,12 @@ class TunedNetwork:
     @cached_property
     def _joining(self) -> sparse.csr_array:
         """(sectors × cells, E)"""
-        cells = len(self.second.intercept) if self.second else len(self.first.intercept) // self.sectors
+        if self.second:
+            cells = len(self.second.intercept)
+        elif isinstance(self.first, SharedCascade):
+            cells = self.first.outputs // self.sectors
+        else:
+            cells = len(self.first.intercept) // self.sectors
         places = (
             (self.sector * cells + self.cell).ravel(),
             np.arange(len(self.cell)).repeat(self.cell.shape[1]),

@@ -1,0 +1,69 @@
+"""Trains one cascade for all pieces of the image, by gradient descent on the MSE of their cells."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eitrbf.models.network.cascade import Cascade, affine
+from eitrbf.models.network.soap import Soap
+from eitrbf.models.tuned.inputs import Inputs
+from eitrbf.models.tuned.pieces import Cells
+from eitrbf.progress import progress
+from eitrbf.threads import row_blocks
+
+_BATCH = 512  # Rows in a step. A row is one piece of one noisy frame.
+_FEWEST_STEPS = 400  # A short training has smaller batches to make so many,
+_SMALLEST_BATCH = 32  # down to this size.
+_PIECES_PER_FRAME = 4  # That are drawn, on average, before the frames get fresh noise.
+_RATE = 0.007
+# As shares of the steps: the learning rate rises at first, and falls to zero at the end.
+_WARM_UP = 0.03
+_COOL_DOWN = 0.8
+_FIRST_ERROR = 0.1  # A row's squared error before it has been tried, as a share of that of the mean image.
+_NEWEST_ERROR = 0.4  # Its share in a row's running error.
+_LEAST_ERROR = 0.05  # As a share of the mean. Added to each, so that no row is forgotten.
+
+
+def train(
+    cascade: Cascade, views: np.ndarray, inputs: Inputs, cells: Cells, rows: int, rng: np.random.Generator
+) -> float:
+    """Improve the `cascade` in place on so many `rows`. Returns the running MSE of the standardised cells.
+
+    Most pieces are empty and soon learnt. So a row is drawn with a chance that grows as the root of its error,
+    and weighted by the inverse of that chance, which leaves the loss as it is and makes its gradient less noisy.
+    """
+    batch = int(np.clip(rows // _FEWEST_STEPS, _SMALLEST_BATCH, _BATCH))
+    done = (np.arange(rows // batch) + 0.5) / (rows // batch)
+    rates = _RATE * np.minimum(done / _WARM_UP, (1 - done) / _COOL_DOWN).clip(max=1)
+    errors = _FIRST_ERROR * cells.squares()
+    optimisers = [Soap(matrix) for matrix in cascade.matrices]
+    batches = _batches(views, inputs, errors, batch, rng)
+    for rate, (drawn, seen, weights) in zip(progress(rates.tolist(), "Fitting"), batches, strict=False):
+        gradients, newest = cascade.gradients(seen, cells.of(*drawn), weights)
+        errors[drawn] += _NEWEST_ERROR * (newest - errors[drawn])
+        for optimiser, gradient in zip(optimisers, gradients, strict=True):
+            optimiser.step(gradient, rate)
+    return float(errors.mean() / cells.count)
+
+
+def _batches(
+    views: np.ndarray, inputs: Inputs, errors: np.ndarray, batch: int, rng: np.random.Generator
+) -> Iterator[tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]]:
+    """Without end: the phantom and piece of each row, its view (batch, w) and its weight.
+
+    The chances follow the `errors` (phantoms, pieces) as the caller changes them.
+    """
+    count = batch * -(-_PIECES_PER_FRAME * len(errors) // batch)
+    while True:
+        chances = np.sqrt(errors.ravel() + (_LEAST_ERROR * errors.mean() or 1), dtype=float)
+        # Even steps along the summed chances repeat fewer rows than independent draws would.
+        edges = np.cumsum(chances)
+        drawn = rng.permutation(np.searchsorted(edges, (np.arange(count) + rng.random()) / count * edges[-1]))
+        weights = (chances.mean() / chances[drawn] / batch).astype(np.float32)
+        phantoms, pieces = np.divmod(drawn, len(views))
+        noisy = inputs.noisy(np.arange(len(errors)), rng)
+        seen = np.empty((count, views.shape[2]), np.float32)
+        for piece, view in enumerate(views):
+            seen[pieces == piece] = affine(noisy[phantoms[pieces == piece]], view)
+        for rows in row_blocks(count, batch):
+            yield (phantoms[rows], pieces[rows]), seen[rows], weights[rows]
