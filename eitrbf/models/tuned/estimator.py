@@ -37,6 +37,7 @@ _FEWEST_UNITS = 6  # In a stage. A small k makes fewer stages.
 _ROWS_PER_COPY = (
     64  # Pieces of each phantom that a cascade learns from: twice its 32 turns and mirror images.
 )
+_ENOUGH_PHANTOMS = 7000  # Beyond so many, the training grows only with the root of their number.
 _CASCADE_WIDTH = 2.0  # Times `width_scale`, before training.
 _VIEW_SAMPLES = 2000  # Noisy inputs that set the sizes in a view.
 _HELD_OUT = 0.1
@@ -151,9 +152,9 @@ class TunedRBF(Method):
         cells = pieces.stored_cells()
         width = _CASCADE_WIDTH * self.width_scale
         cascade = Cascade.untrained(views.shape[2], units, cells.count, self._radial, width, rng)
-        error = train(
-            cascade, views, inputs, cells, _ROWS_PER_COPY * self.copies * len(inputs.task.exact), rng
-        )
+        phantoms = len(inputs.task.exact)
+        rows = _ROWS_PER_COPY * self.copies * min(phantoms, int(np.sqrt(phantoms * _ENOUGH_PHANTOMS)))
+        error = train(cascade, views, inputs, cells, rows, rng)
         self.diagnostics_["running_mse"] = error * cells.scale**2
         return SharedCascade(views, cascade.rescaled(cells.scale, cells.mean))
 

@@ -14,7 +14,7 @@ from eitrbf.threads import row_blocks
 _BATCH = 512  # Rows in a step. A row is one piece of one noisy frame.
 _FEWEST_STEPS = 400  # A short training has smaller batches to make so many,
 _SMALLEST_BATCH = 32  # down to this size.
-_PIECES_PER_FRAME = 4  # That are drawn, on average, before the frames get fresh noise.
+_PIECES_PER_FRAME = 8  # That are drawn, on average, before the frames get fresh noise.
 _RATE = 0.007
 # As shares of the steps: the learning rate rises at first, and falls to zero at the end.
 _WARM_UP = 0.03
@@ -22,6 +22,7 @@ _COOL_DOWN = 0.8
 _FIRST_ERROR = 0.1  # A row's squared error before it has been tried, as a share of that of the mean image.
 _NEWEST_ERROR = 0.4  # Its share in a row's running error.
 _LEAST_ERROR = 0.05  # As a share of the mean. Added to each, so that no row is forgotten.
+_BLOCK = 250  # Frames that get their noise at a time, so that they stay in the cache.
 
 
 def train(
@@ -54,6 +55,7 @@ def _batches(
     The chances follow the `errors` (phantoms, pieces) as the caller changes them.
     """
     count = batch * -(-_PIECES_PER_FRAME * len(errors) // batch)
+    blocks = [np.arange(rows.start, rows.stop) for rows in row_blocks(len(errors), _BLOCK)]
     while True:
         chances = np.sqrt(errors.ravel() + (_LEAST_ERROR * errors.mean() or 1), dtype=float)
         # Even steps along the summed chances repeat fewer rows than independent draws would.
@@ -61,7 +63,7 @@ def _batches(
         drawn = rng.permutation(np.searchsorted(edges, (np.arange(count) + rng.random()) / count * edges[-1]))
         weights = (chances.mean() / chances[drawn] / batch).astype(np.float32)
         phantoms, pieces = np.divmod(drawn, len(views))
-        noisy = inputs.noisy(np.arange(len(errors)), rng)
+        noisy = np.vstack([inputs.noisy(block, rng) for block in blocks])
         seen = np.empty((count, views.shape[2]), np.float32)
         for piece, view in enumerate(views):
             seen[pieces == piece] = affine(noisy[phantoms[pieces == piece]], view)
