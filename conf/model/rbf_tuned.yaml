@@ -1,7 +1,7 @@
 # Our best RBF network. docs/leaderboard.md explains it; experiment=ablation shows what each key adds.
 _target_: eitrbf.models.tuned.estimator.TunedRBF
 k: ${k}              # units of the cascade, over all its stages; null is 600, or 500 with a linear first stage
-radial: ${radial}    # null is multiquadric, or matern with a linear first stage
+radial: ${radial}    # null is multiquadric, or matern with a linear first stage; thin_plate makes no cascade
 width_scale: 0.5     # the width, as a share of the distance between inputs; a cascade only starts from it
 whitening: 0.6       # 0 keeps the principal components' sizes, 1 makes them equal
 read_noise: true     # read each frame's noise level from its reciprocal pairs

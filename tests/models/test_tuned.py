@@ -3,10 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eitrbf import ForwardModel, RBFRegressor, evaluate, ring_with_electrodes, skip_protocol
+from eitrbf import (
+    ForwardModel,
+    InputError,
+    RBFRegressor,
+    evaluate,
+    ring_with_electrodes,
+    simulate,
+    skip_protocol,
+)
 from eitrbf.experiment.evaluate import task_of
-from eitrbf.models.network.cascade import Cascade
-from eitrbf.models.network.layer import RADIAL_FUNCTIONS, HiddenLayer
+from eitrbf.models.network.cascade import SLOPES, Cascade
+from eitrbf.models.network.layer import HiddenLayer
 from eitrbf.models.network.moments import Moments
 from eitrbf.models.network.soap import Soap
 from eitrbf.models.tuned.cuts import into_sectors
@@ -71,7 +79,7 @@ def test_the_held_out_rows_join_the_ridge_read_out():
     np.testing.assert_allclose(network.predict(inputs), phi @ weights + target_mean, atol=1e-3)
 
 
-@pytest.mark.parametrize("radial", RADIAL_FUNCTIONS)
+@pytest.mark.parametrize("radial", SLOPES)
 def test_a_cascades_gradients_are_those_of_its_loss(radial):
     rng = RNG(0)
     single = Cascade.untrained(5, [4, 3, 6], 2, radial, 1.0, rng)
@@ -115,6 +123,7 @@ def test_the_cells_of_sectors_and_their_mirror_images_join_to_the_image(smoke, o
     [
         "k=30",
         "radial=gaussian",
+        "radial=thin_plate",
         "model.width_scale=1",
         "model.copies=1",
         "model.second_stage=false",
@@ -129,6 +138,21 @@ def test_each_setting_changes_the_images(smoke, configured, change):
         return model.predict(smoke.frames("test", 0.02)[:5])
 
     assert np.abs(images(change) - images()).max() > 1e-3
+
+
+def test_a_body_without_symmetry_gets_a_cascade_once_it_has_enough_phantoms(configured):
+    errors = {}
+    for phantoms in (999, 1000):
+        dataset = simulate("data=thorax", f"data.train={phantoms}", "data.test=100", "data.triple=2")
+        result = evaluate(configured("rbf_tuned"), dataset, test_noise=[0.02])
+        (row,) = [row for row in result.scores if row["split"] == "test"]
+        errors[type(result.model.predictor.first).__name__] = row["mse"]
+    assert errors["SharedCascade"] < errors["Network"]
+
+
+def test_a_training_that_diverges_says_what_to_change(smoke, configured):
+    with pytest.raises(InputError, match="width_scale"):
+        evaluate(configured("rbf_tuned", "model.width_scale=0.0001"), smoke)
 
 
 def test_it_beats_the_papers_best_even_on_a_small_set(smoke, configured):

@@ -17,17 +17,16 @@ from eitrbf.models.network.layer import RADIAL_FUNCTIONS
 RANK = 2  # For the same work, one or four directions a unit leave more error.
 _STATE = 80  # Values that one stage hands to the next.
 _FIRST_OFFSET = 0.7  # The spread of h A_j and of c_j along each direction before training, in widths.
-_FIRST_CORRECTION = 0.5  # The spread of a read-out before training, for features of unit size.
-_TINY = 1e-12  # Keeps the slopes finite at a centre itself.
+_TINY = 1e-12  # Keeps the slope finite at a centre itself.
 
-# dφ/du from u = −r² / 2 and φ, for each of the `RADIAL_FUNCTIONS`.
-_SLOPES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+# dφ/du from u = −r² / 2 and φ, for the `RADIAL_FUNCTIONS` that a cascade can have. The thin plate grows
+# faster than r, so that stages of it overflow.
+SLOPES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "gaussian": lambda u, phi: phi,
     "exponential": lambda u, phi: phi / np.sqrt(_TINY - 2 * u),
     "matern": lambda u, phi: phi / (1 + np.sqrt(-2 * u)),
     "multiquadric": lambda u, phi: -1 / phi,
     "inverse_multiquadric": lambda u, phi: phi * phi * phi,
-    "thin_plate": lambda u, phi: -1 - np.log(_TINY - 2 * u),
 }
 
 
@@ -64,10 +63,7 @@ class Cascade:
         metrics = [rng.normal(0, _FIRST_OFFSET / width, (_STATE + 1, RANK * k)) for k in units]
         for metric in metrics:
             metric[:-1] /= np.sqrt(_STATE)
-        readouts = [rng.normal(0, _FIRST_CORRECTION / np.sqrt(k), (k + 1, _STATE)) for k in units[:-1]]
-        readouts.append(np.zeros((units[-1] + 1, outputs)))
-        for readout in readouts:  # Features start near 1, and should not shift the state for that.
-            readout[-1] = -readout[:-1].sum(axis=0)
+        readouts = [np.zeros((k + 1, _STATE)) for k in units[:-1]] + [np.zeros((units[-1] + 1, outputs))]
         return cls(entry.astype(np.float32), _single(metrics), _single(readouts), radial)
 
     def rescaled(self, scale: float, shift: float) -> Self:
@@ -97,7 +93,7 @@ class Cascade:
         for metric, readout, seen in reversed(list(zip(self.metrics, self.readouts, passes, strict=True))):
             for_readouts.insert(0, _affine_gradient(seen.features, pull))
             on_u = pull @ -readout[:-1].T
-            on_u *= _SLOPES[self.radial](seen.u, seen.features)
+            on_u *= SLOPES[self.radial](seen.u, seen.features)
             on_offsets = (seen.offsets * on_u[:, None]).reshape(len(inputs), -1)
             for_metrics.insert(0, _affine_gradient(seen.state, on_offsets))
             on_state = on_offsets @ metric[:-1].T

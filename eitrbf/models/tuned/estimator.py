@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 from eitrbf.errors import InputError
 from eitrbf.models.method import Method
-from eitrbf.models.network.cascade import Cascade
+from eitrbf.models.network.cascade import SLOPES, Cascade
 from eitrbf.models.network.kmeans import kmeans
 from eitrbf.models.network.layer import HiddenLayer, Network
 from eitrbf.models.network.moments import sum_moments
@@ -32,14 +32,17 @@ from eitrbf.validation import Count, Positive
 
 _DEFAULT_K = {"rbf": 600, "linear": 500}  # By first stage.
 _DEFAULT_RADIAL = {"rbf": "multiquadric", "linear": "matern"}
+
+# Of the cascade.
 _CORRECTIONS = 7  # Stages of a cascade before the last, which has twice their units.
 _FEWEST_UNITS = 6  # In a stage. A small k makes fewer stages.
-_ROWS_PER_COPY = (
-    64  # Pieces of each phantom that a cascade learns from: twice its 32 turns and mirror images.
-)
-_ENOUGH_PHANTOMS = 7000  # Beyond so many, the training grows only with the root of their number.
+_ROWS_PER_COPY = 64  # Pieces of each phantom that it learns from: twice a disc's 32.
+_FEWEST_PHANTOMS = 1000  # With fewer, and no turns to multiply them, fixed centres do better than a cascade.
+_ENOUGH_PHANTOMS = 6000  # Beyond so many, the training grows only with the root of their number.
 _CASCADE_WIDTH = 2.0  # Times `width_scale`, before training.
 _VIEW_SAMPLES = 2000  # Noisy inputs that set the sizes in a view.
+
+# Of the stages with fixed centres.
 _HELD_OUT = 0.1
 _BLOCK = 400  # Phantoms at a time.
 _BATCH = 3200  # Rows of features at a time.
@@ -48,8 +51,10 @@ _SECOND_K = 3  # The second stage has this many times k centres.
 _SECTORS = 16  # Of a disc, where the electrodes' own turns do not cut it.
 _PIECES_PER_FRAME = 4  # That the second stage learns from, on average. Neighbours tell it much the same.
 _LEVEL_WEIGHT = 0.3  # Of the noise level among the second stage's inputs, against the spread of the codes.
-_IN_ONE_PIECE = 4  # Times more copies, and centres of a first stage, where no pieces multiply the phantoms.
-_WIDER_FOR_TILES = 1.5  # A factor on the second stage's width.
+_UNSHARED = 4  # Times more copies, and centres of a first stage, for a stage that is not shared by pieces.
+# With tiles there is no symmetry to multiply the phantoms, and these factors on the widths make up for it.
+_WIDER_FIRST = 3.0
+_WIDER_SECOND = 1.5
 _LINEAR_PENALTY = 1e-9  # As a share of the Gram matrix's trace. The inputs' noise does the regularising.
 _FAINT = 0.04  # The relative change of a tank, as RMS, below which the training set has too few phantoms.
 
@@ -60,8 +65,8 @@ Batch = tuple[np.ndarray, np.ndarray]  # Inputs (n, d), and targets (n, P).
 class TunedRBF(Method):
     """The image is cut into like pieces, and one cascade of RBF networks learns to give any of them.
 
-    With a linear first stage, or an image that is not cut, there are two stages with fixed centres instead: the
-    first estimates each piece's surroundings from the whole frame, and the second sharpens them.
+    With a linear first stage, thin plates, an image that is not cut or too few phantoms, two stages with
+    fixed centres take its place: the first estimates each piece's surroundings, and the second sharpens them.
 
     It trains on its own noisy copies of the frames. `conf/model/rbf_tuned.yaml` explains the parameters.
     """
@@ -104,7 +109,8 @@ class TunedRBF(Method):
         images = self._training_images(X, y)
         k = self.in_effect(len(images))["k"]
         is_rbf = self.first_stage == "rbf"
-        inputs = Inputs(task, self.whitening, self.read_noise, self.symmetry and is_rbf, shrink=is_rbf)
+        may_cascade = is_rbf and self._radial in SLOPES
+        inputs = Inputs(task, self.whitening, self.read_noise, self.symmetry and may_cascade, shrink=is_rbf)
         cut = self._cut(task.geometry, inputs.turns)
         pieces = Pieces(task, images, cut)
         rng = generator(self.random_state, "tuned")
@@ -113,13 +119,11 @@ class TunedRBF(Method):
         first: First
         second = None
         level_weight = 0.0
-        if is_rbf and cut.count > 1:
+        has_enough = inputs.turns > 1 or len(images) >= _FEWEST_PHANTOMS
+        if may_cascade and cut.count > 1 and has_enough:
             first = self._cascade(inputs, pieces, k, rng)
         else:
-            targets = pieces.codes() if self.second_stage else pieces.cells()
-            first = (
-                self._rbf_stage(inputs, targets, k, rng) if is_rbf else _linear_stage(inputs, targets, rng)
-            )
+            first = self._first_stage(inputs, pieces, k, rng)
             if self.second_stage:
                 second, level_weight = self._second_stage(inputs, pieces, first, _SECOND_K * k, rng)
         limits = (float(images.min()), float(images.max())) if self.clip else None
@@ -135,9 +139,8 @@ class TunedRBF(Method):
         if not self.symmetry or geometry.forward is None:
             return into_sectors(geometry, 1, False)
         if geometry.is_disc:
-            return into_sectors(
-                geometry, turns if turns > 1 else _SECTORS, bool(self.overlap), mirrored=turns > 1
-            )
+            sectors = turns if turns > 1 else _SECTORS
+            return into_sectors(geometry, sectors, bool(self.overlap), mirrored=turns > 1)
         return into_tiles(geometry, self.overlap is not False)
 
     def _cascade(self, inputs: Inputs, pieces: Pieces, k: int, rng: np.random.Generator) -> SharedCascade:
@@ -158,12 +161,14 @@ class TunedRBF(Method):
         self.diagnostics_["running_mse"] = error * cells.scale**2
         return SharedCascade(views, cascade.rescaled(cells.scale, cells.mean))
 
-    def _rbf_stage(self, inputs: Inputs, targets: Painter, k: int, rng: np.random.Generator) -> Network:
-        sample = inputs.sample(_SAMPLES_PER_CENTRE * k * _IN_ONE_PIECE, rng)
-        layer = self._layer(kmeans(sample, k * _IN_ONE_PIECE, rng), np.median(_distances(sample)))
-        return self._fitted(
-            "first", layer, _batches(inputs, targets, self.copies * _IN_ONE_PIECE, _whole, rng)
-        )
+    def _first_stage(self, inputs: Inputs, pieces: Pieces, k: int, rng: np.random.Generator) -> First:
+        targets = pieces.codes() if self.second_stage else pieces.cells()
+        if self.first_stage == "linear":
+            return _linear_stage(inputs, targets, rng)
+        sample = inputs.sample(_SAMPLES_PER_CENTRE * k * _UNSHARED, rng)
+        spread = np.median(_distances(sample)) * (_WIDER_FIRST if pieces.cut.is_tiled else 1)
+        layer = self._layer(kmeans(sample, k * _UNSHARED, rng), spread)
+        return self._fitted("first", layer, _batches(inputs, targets, self.copies * _UNSHARED, _whole, rng))
 
     def _second_stage(
         self, inputs: Inputs, pieces: Pieces, first: First, k: int, rng: np.random.Generator
@@ -175,7 +180,7 @@ class TunedRBF(Method):
         distances = _distances(codes)
         # Most tiles are empty, so their median distance is that of the noise.
         spread = (
-            _WIDER_FOR_TILES * np.sqrt(np.mean(distances**2)) if pieces.cut.is_tiled else np.median(distances)
+            _WIDER_SECOND * np.sqrt(np.mean(distances**2)) if pieces.cut.is_tiled else np.median(distances)
         )
         layer = self._layer(kmeans(codes, k, rng), spread)
 
@@ -184,7 +189,7 @@ class TunedRBF(Method):
             seen = sector_inputs(first, noisy, pieces.count, level_weight)
             return seen[kept], cells.reshape(-1, cells.shape[2])[kept]
 
-        copies = self.copies * (1 if pieces.count > 1 else _IN_ONE_PIECE)
+        copies = self.copies * (1 if pieces.count > 1 else _UNSHARED)
         batches = _batches(inputs, pieces.cells(), copies, some_pieces, rng)
         return self._fitted("second", layer, batches), level_weight
 

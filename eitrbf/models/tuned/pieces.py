@@ -11,6 +11,9 @@ from eitrbf.threads import row_blocks
 
 _FAINTEST_WINDOW = 0.01
 _MOST_SAMPLES = 4000
+# Stored cells are in units of so many standard deviations. An inclusion is then of about unit size, which the
+# weights of a read-out can reach in a short training.
+_DEVIATIONS = 10
 _BLOCK = 500  # Phantoms at a time.
 
 
@@ -70,9 +73,8 @@ class Cells:
             self._values[rows] = painter(np.arange(phantoms)[rows])
         self.mean = float(self._values.mean())
         self._values -= self.mean
-        self.scale = (
-            float(np.sqrt(np.vecdot(self._values, self._values).mean() / self._values.shape[1])) or 1.0
-        )
+        variance = np.vecdot(self._values, self._values).mean() / self._values.shape[1]
+        self.scale = _DEVIATIONS * float(np.sqrt(variance)) or 1.0
         self._values /= self.scale
 
     def of(self, phantoms: np.ndarray, pieces: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eitrbf.errors import InputError
 from eitrbf.models.network.cascade import Cascade, affine
 from eitrbf.models.network.soap import Soap
 from eitrbf.models.tuned.inputs import Inputs
@@ -22,13 +23,14 @@ _COOL_DOWN = 0.8
 _FIRST_ERROR = 0.1  # A row's squared error before it has been tried, as a share of that of the mean image.
 _NEWEST_ERROR = 0.4  # Its share in a row's running error.
 _LEAST_ERROR = 0.05  # As a share of the mean. Added to each, so that no row is forgotten.
+_DIVERGED = 1e12  # An MSE of the stored cells beyond which squared gradients soon overflow.
 _BLOCK = 250  # Frames that get their noise at a time, so that they stay in the cache.
 
 
 def train(
     cascade: Cascade, views: np.ndarray, inputs: Inputs, cells: Cells, rows: int, rng: np.random.Generator
 ) -> float:
-    """Improve the `cascade` in place on so many `rows`. Returns the running MSE of the standardised cells.
+    """Improve the `cascade` in place on so many `rows`. Returns the running MSE of the stored cells.
 
     Most pieces are empty and soon learnt. So a row is drawn with a chance that grows as the root of its error,
     and weighted by the inverse of that chance, which leaves the loss as it is and makes its gradient less noisy.
@@ -41,6 +43,8 @@ def train(
     batches = _batches(views, inputs, errors, batch, rng)
     for rate, (drawn, seen, weights) in zip(progress(rates.tolist(), "Fitting"), batches, strict=False):
         gradients, newest = cascade.gradients(seen, cells.of(*drawn), weights)
+        if not newest.mean() < _DIVERGED * cells.count:
+            raise InputError("the training diverged. Raise model.width_scale")
         errors[drawn] += _NEWEST_ERROR * (newest - errors[drawn])
         for optimiser, gradient in zip(optimisers, gradients, strict=True):
             optimiser.step(gradient, rate)
