@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from benchmarks.tank_cases import FAULTS, UNUSUAL, draw_case
 from eitrbf import InputError, evaluate, reconstruct, simulate
+from eitrbf.cli.choice import QUICK_START
 from eitrbf.cli.config import Composer, build_model
 
 _LEVEL = 0.35  # Of the largest contrast: where an object begins.
@@ -54,7 +55,7 @@ def cases(count, seed):
 
 def default_model():
     """What `reconstruct` would fit, and then load again for each case."""
-    method = build_model(Composer().settings(["model=shape_fit"]).model)
+    method = build_model(Composer().settings(["model=shape_fit", QUICK_START]).model)
     return evaluate(method, simulate("data=tank", "data.test=2")).model
 
 

@@ -1,4 +1,4 @@
-# rbf_tuned with a linear first stage. It trains in seconds, and gives shape_fit its starting image.
+# rbf_tuned with a linear first stage. It trains in seconds, and gives `reconstruct` its starting image.
 defaults:
   - rbf_tuned
 

@@ -30,6 +30,8 @@ from eitrbf.tracking.own_logs import logging_nowhere
 NO_MODEL: Any = object()  # None would pass for a model that could not be loaded.
 _DEFAULT_METHODS = {"tank": "shape_fit", "chest": "rbf_tuned"}
 _FOR_OWN_PHANTOMS = "rbf_tuned"  # They may be nothing like the objects that shape_fit tries.
+_START = "model@model.start"
+QUICK_START = f"{_START}=rbf_quick"  # For shape_fit. It is fitted in a few seconds.
 _NEED_A_PATH = ("kit4", "ktc2023", "file")  # They would be refused for that, which is not the reason.
 # Beside the model's own. The frames and the other options decide the rest.
 _KEYS = ("seed", "noise", "normalize", "data.train", "data.image_rings", *NetworkKeys.model_fields)
@@ -107,7 +109,7 @@ def _settings(
     data: str, method: str | None, words: Sequence[str], config_dir: str | Path | None, runs_dir: str | Path
 ) -> Settings:
     for key in (word.partition("=")[0] for word in words):
-        if key.lstrip("+") not in _KEYS and not key.lstrip("+").startswith(("model.", "model@model.")):
+        if key.lstrip("+") not in _KEYS and not key.lstrip("+").startswith(("model.", _START)):
             raise InputError(f"{key} cannot be set here. Only {', '.join(_KEYS)} and model.* can")
     if data in _DEFAULT_METHODS and not (method or words or config_dir):
         return _default_settings(data, Cache(Path(runs_dir).expanduser() / "cache"))
@@ -118,12 +120,20 @@ def _settings(
             "that builds on one of those"
         )
     default = _FOR_OWN_PHANTOMS if found.phantoms else _DEFAULT_METHODS[found.kind]
-    return one_run([f"data={data}", f"model={method or default}", *words], config_dir)
+    return one_run([f"data={data}", *_method_words(method or default, config_dir), *words], config_dir)
+
+
+def _method_words(method: str, config_dir: str | Path | None) -> list[str]:
+    """The user's own settings follow these, and replace them."""
+    is_own = config_dir and Path(config_dir, "model", f"{method}.yaml").expanduser().exists()
+    if method == "shape_fit" and not is_own:
+        return [f"model={method}", QUICK_START]
+    return [f"model={method}"]
 
 
 def _default_settings(data: str, cache: Cache) -> Settings:
     """They follow from our own YAML files alone, and so are composed only once."""
-    words = [f"data={data}", f"model={_DEFAULT_METHODS[data]}"]
+    words = [f"data={data}", *_method_words(_DEFAULT_METHODS[data], None)]
 
     def compose() -> list[dict[str, np.ndarray]]:
         text = one_run(words, None).model_dump_json(serialize_as_any=True)

@@ -20,7 +20,9 @@ def run_small(configured):
         dataset = simulate(
             "data=ktc2023", f"data.path={folder}", "data.levels=[7]", "data.train=600", *overrides
         )
-        return evaluate(configured("shape_fit", "model.fits=9", "model.steps=10"), dataset)
+        return evaluate(
+            configured("shape_fit", "model@model.start=rbf_quick", "model.fits=9", "model.steps=10"), dataset
+        )
 
     return run
 

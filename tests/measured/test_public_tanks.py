@@ -21,7 +21,8 @@ def image(tank_runs):
 
 def test_kit4(outside_data, configured):
     dataset = simulate("data=kit4", f"data.path={outside_data}")
-    fitted, classical = (evaluate(configured(name), dataset) for name in ("shape_fit", "noser"))
+    fitted = evaluate(configured("shape_fit", "model@model.start=rbf_quick"), dataset)
+    classical = evaluate(configured("noser"), dataset)
     ours, noser = fitted.scores[-1], classical.scores[-1]
     assert ours["found"] == noser["found"] == 1
     assert ours["dice"] > max(0.83, noser["dice"])

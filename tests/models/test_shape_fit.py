@@ -28,7 +28,7 @@ def dataset():
 
 @pytest.fixture(scope="module")
 def results(dataset, configured):
-    names = ("shape_fit", "limit", "rbf_quick")
+    names = ("shape_fit", "limit", "rbf_tuned")
     return {name: evaluate(configured(name), dataset, test_noise=[0, 0.04]) for name in names}
 
 
@@ -38,16 +38,16 @@ def score(result, split="test", level=0.04, metric="mse"):
 
 def test_it_comes_near_the_limit_and_knows_its_error(results):
     fitted, limit, network = map(score, results.values())
-    assert 0.8 * limit < fitted < min(1.5 * limit, 0.6 * network)
+    assert 0.8 * limit < fitted < min(1.5 * limit, 0.85 * network)
     for name in ("shape_fit", "limit"):
         assert score(results[name], metric="predicted_mse") == pytest.approx(score(results[name]), rel=0.35)
     assert score(results["limit"], level=0) == 0
-    assert score(results["shape_fit"], level=0) < 0.1 * score(results["rbf_quick"], level=0)
+    assert score(results["shape_fit"], level=0) < 0.3 * score(results["rbf_tuned"], level=0)
 
 
 @pytest.mark.parametrize("split", ["triple", "resistive", "displaced"])
 def test_it_beats_its_start_on_what_it_never_met(results, split):
-    assert score(results["shape_fit"], split) < score(results["rbf_quick"], split)
+    assert score(results["shape_fit"], split) < score(results["rbf_tuned"], split)
 
 
 def test_the_start_stays_where_no_shapes_explain_the_frame(dataset, results):
@@ -55,11 +55,11 @@ def test_the_start_stays_where_no_shapes_explain_the_frame(dataset, results):
     x, y = simulator.mesh.centroids.T
     frame = simulator.voltages(np.exp(1.5 * np.sin(7 * x) * np.sin(7 * y)))
     image, deviation = model.predict(frame, return_std=True)
-    np.testing.assert_allclose(image, results["rbf_quick"].model.predict(frame), atol=1e-6)
+    np.testing.assert_allclose(image, results["rbf_tuned"].model.predict(frame), atol=1e-6)
     _, usual = model.predict(dataset.frames("test", 0.04)[:4], return_std=True)
     assert deviation.mean() > 3 * usual.mean()
     with pytest.raises(InputError, match="tells its uncertainty"):
-        results["rbf_quick"].model.predict(frame, return_std=True)
+        results["rbf_tuned"].model.predict(frame, return_std=True)
 
 
 def test_a_users_method_can_start_it_and_even_a_blind_one(eitrbf, tmp_path):
