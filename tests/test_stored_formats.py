@@ -72,7 +72,8 @@ def test_a_stored_shape_fit_images_a_tank(lab):
 def test_a_stored_model_of_another_body_gives_the_images_that_it_gave(name):
     answers = np.load(STORED / "format3/answers.npz")
     result = reconstruct(*answers[f"{name}_frames"], model=load_model(STORED / f"format3/{name}.npz"))
-    np.testing.assert_allclose(result.conductivity, answers[name], atol=0.02)
+    within = 0.05 if name == "shape_fit" else 0.02  # Its search is now the sampler.
+    np.testing.assert_allclose(result.conductivity, answers[name], atol=within)
     np.testing.assert_allclose(result.electrodes, answers[f"{name}_electrodes"], atol=1e-6)
 
 

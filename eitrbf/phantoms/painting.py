@@ -4,14 +4,14 @@ import numpy as np
 
 from eitrbf.phantoms.inclusions import ANGLE, CONDUCTIVITY, SIDES, SMOOTH, A, B, X, Y
 from eitrbf.physics.mesh import Mesh
-from eitrbf.physics.overlap import area_in_polygon, area_in_unit_disc, reach
+from eitrbf.physics.overlap import area_in_polygon, area_in_unit_disc
 from eitrbf.threads import for_blocks, kernel
 
 
 def paint(phantoms: np.ndarray, mesh: Mesh) -> np.ndarray:
     """(n, inclusions, 7) -> (n, E): the mean conductivity over each triangle."""
     images = np.empty((len(phantoms), len(mesh.triangles)))
-    circles = np.vstack([mesh.centroids.T, reach(mesh)]).copy()
+    circles = np.vstack([mesh.centroids.T, mesh.reaches]).copy()
     phantoms = np.require(phantoms, float, ["C", "W"])
 
     def paint_rows(rows: slice) -> None:

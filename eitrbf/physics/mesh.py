@@ -37,6 +37,11 @@ class Mesh:
         return self.corners.mean(axis=1)
 
     @cached_property
+    def reaches(self) -> np.ndarray:
+        """(E,): the distance from each centroid to its farthest corner."""
+        return np.linalg.norm(self.corners - self.centroids[:, None], axis=2).max(axis=1)
+
+    @cached_property
     def _sides(self) -> np.ndarray:
         """(E, 3, 2): the side opposite each corner."""
         return self.corners[:, [2, 0, 1]] - self.corners[:, [1, 2, 0]]

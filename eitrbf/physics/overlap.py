@@ -86,18 +86,13 @@ def _pair_areas(corners: np.ndarray, polygons: np.ndarray) -> np.ndarray:
     return areas
 
 
-def reach(mesh: Mesh) -> np.ndarray:
-    """(E,): the distance from each centroid to its farthest corner."""
-    return np.linalg.norm(mesh.corners - mesh.centroids[:, None], axis=2).max(axis=1)
-
-
 def transfer_matrix(source: Mesh, target: Mesh) -> sparse.csr_array:
     """(E_target, E_source): averages an image on `source` over each triangle of `target`, by area.
 
     A target triangle that misses `source`, as slivers at a curved wall do, takes the nearest value.
     """
     tree = KDTree(source.centroids)
-    near = tree.query_ball_point(target.centroids, reach(target) + reach(source).max())
+    near = tree.query_ball_point(target.centroids, target.reaches + source.reaches.max())
     rows = np.repeat(np.arange(len(near)), [len(found) for found in near])
     columns = np.concatenate(near).astype(np.int64)
     polygons = np.where(source.signed_areas[:, None, None] > 0, source.corners, source.corners[:, ::-1])

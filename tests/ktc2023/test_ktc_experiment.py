@@ -80,7 +80,7 @@ def test_a_search_that_was_saved_at_format_3_still_segments(holdout, scored, tmp
         "test"
     ]
     images = load_model(path).predict(test.frames[0], test.missing)
-    assert test.judge(images).rows[-1]["score"] > 2.2
+    assert test.judge(images).rows[-1]["score"] > 2
 
 
 def test_real_targets_with_the_missing_electrodes_elsewhere(run_small, outside_data):

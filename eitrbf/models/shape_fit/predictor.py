@@ -25,8 +25,8 @@ from eitrbf.seeds import generator
 from eitrbf.threads import in_processes, row_blocks
 
 # The usual fits, chains, and steps of each. The more kinds of object there are, the more modes matter.
-_EFFORTS = {"conductivity": (3, 4, 80), "contrast": (30, 6, 80), "classes": (75, 8, 40)}
-_FRAMES_AT_A_TIME = 40  # Enough to hide Python's share of each step.
+_EFFORTS = {"conductivity": (3, 4, 60), "contrast": (30, 6, 80), "classes": (75, 8, 40)}
+_FRAMES_AT_A_TIME = 20  # Enough to hide Python's share of each step, and few enough to stay in the cache.
 _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
@@ -103,6 +103,7 @@ class ShapeSampler:
         shares, residuals = np.transpose([posterior.unexplained(best.trial) for best, *_ in modes])
         draws = self._draws(posterior, modes)
         means, variances, doubts = _moments(physics, draws, len(frames))
+        variances += doubts  # Draws are nearer to their own mean than to the posterior's, by so much.
         if physics.quantity == "classes":
             pixels = best_image([scene for scenes in draws for scene in scenes.each()], SIDE)
             images = blurred_onto_mesh(pixels[None], physics.mesh)
@@ -111,6 +112,7 @@ class ShapeSampler:
             distances = np.sum((starts - means) ** 2, axis=1, keepdims=True) + 1e-300
             trust = np.minimum(doubts.sum(axis=1, keepdims=True) / distances, 1)
             images = means + trust * (starts - means)
+            doubts *= 1 - trust
         is_fitted = shares < _MOST_UNEXPLAINED
         images = np.where(is_fitted[:, None], images, starts)
         variances += np.where(is_fitted[:, None], doubts, (starts - means) ** 2)
