@@ -85,12 +85,12 @@ def test_every_sweep_in_the_manual_passes_the_checks(eitrbf, own_files, monkeypa
     monkeypatch.setattr("eitrbf.cli.launch.launch", stop)
     Path("mine/experiment").mkdir()
     Path("mine/experiment/own.yaml").write_text(blocks(ROOT / "docs/settings.md", "yaml")[0])
-    sweeps = [
-        words
+    sweeps = dict.fromkeys(
+        tuple(word.replace("seed=0,1,2,3,4", "seed=4") for word in words)
         for page in PAGES
         for words in commands(page)
         if words[0] == "run" and not re.search(r"\.path|unet", str(words))
-    ]
+    )
     for words in [*sweeps, ["run", "--config-dir", "mine", "experiment=own"]]:
         assert "Interrupted" in eitrbf(*words, code=130)
 

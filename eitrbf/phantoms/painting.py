@@ -27,6 +27,7 @@ def _paint(
 ) -> None:
     """`circles` is (3, E): the centre and radius of a circle round each triangle."""
     local = np.empty((3, 2))
+    is_near = np.empty(len(areas), np.bool_)
     for n in range(len(phantoms)):
         for triangle in range(len(areas)):
             images[n, triangle] = 1.0
@@ -52,10 +53,13 @@ def _paint(
             for corner in range(sides):
                 polygon[corner, 0] = np.cos(2 * np.pi * corner / sides)
                 polygon[corner, 1] = np.sin(2 * np.pi * corner / sides)
-            for triangle in range(len(areas)):
+            for triangle in range(len(areas)):  # A loop of its own vectorises.
                 squared = (circles[0, triangle] - x) ** 2 + (circles[1, triangle] - y) ** 2
-                if squared >= (outer + circles[2, triangle]) ** 2:
+                is_near[triangle] = squared < (outer + circles[2, triangle]) ** 2
+            for triangle in range(len(areas)):
+                if not is_near[triangle]:
                     continue
+                squared = (circles[0, triangle] - x) ** 2 + (circles[1, triangle] - y) ** 2
                 share = 1.0
                 if np.sqrt(squared) + circles[2, triangle] > inner:
                     for corner in range(3):  # Into the frame where the inclusion is a unit shape.

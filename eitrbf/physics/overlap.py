@@ -16,6 +16,7 @@ def area_in_unit_disc(corners: np.ndarray) -> float:
     area = 0.0
     crossed = False
     turns = 0.0
+    sectors = 1 + 0j
     for side in range(3):
         px, py = corners[side - 1, 0], corners[side - 1, 1]
         dx, dy = corners[side, 0] - px, corners[side, 1] - py
@@ -29,13 +30,17 @@ def area_in_unit_disc(corners: np.ndarray) -> float:
         turns += np.sign(moment)
         area += moment * (leave - enter)
         start = px * px + py * py
-        if enter > 0:
-            area += np.arctan2(moment * enter, start + along * enter)
-        if leave < 1:
-            area += np.arctan2(moment * (1 - leave), start + along * (1 + leave) + length * leave)
+        before = complex(start + along * enter, moment * enter)
+        after = complex(start + along * (1 + leave) + length * leave, moment * (1 - leave))
+        for sector in (before, after):
+            # Arc tangents are slow, and a product adds angles as long as they stay under half a turn.
+            if sector.real > 0 and sectors.real > 0:
+                sectors *= sector
+            elif sector.imag:
+                area += np.arctan2(sector.imag, sector.real)
     if not crossed:  # Exactly nothing, or the whole disc: rounding must not tint the background.
         return np.pi if abs(turns) == 3 else 0.0
-    return abs(area) / 2
+    return abs(area + np.arctan2(sectors.imag, sectors.real)) / 2
 
 
 @register_jitable

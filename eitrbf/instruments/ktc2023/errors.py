@@ -71,8 +71,13 @@ class ErrorModel:
 
     def covariance(self, changes: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """Of the values that the mask `kept` picks, on average over changes of resistance (n, 528)."""
-        flaws = sparse.hstack([self.flaws(change) for change in changes], "csr")[kept]
-        return self.drift[kept] @ self.drift[kept].T + (flaws @ flaws.T).toarray() / len(changes)
+        flaws = sparse.hstack([self.flaws(change) for change in changes], "csr")[kept].tocsc()
+        flaws /= np.sqrt(len(changes))
+        # A sparse product is far slower than a dense one on the few patterns that reach every drive.
+        is_wide = np.diff(flaws.indptr) > len(DRIVES)
+        wide = np.hstack([self.drift[kept], flaws[:, is_wide].toarray()])
+        narrow = flaws[:, ~is_wide]
+        return wide @ wide.T + (narrow @ narrow.T).toarray()
 
     def flaws(self, change: np.ndarray) -> sparse.csr_array:
         """(528,) -> (2356, patterns)"""
