@@ -31,6 +31,9 @@ _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
 _LIKELY = 0.5  # A frame whose chance of the mesh's error is higher is searched again.
+# Shapes have flaws that no chain shows. So a start gets up to this share of the image, and half of it where
+_HEDGE = 0.3
+_FAR = 0.1  # its squared distance from the scenes' mean is this much of that mean's own variation.
 _MOST_UNEXPLAINED = 0.25  # Shapes that leave more of the change are not what the body holds.
 
 
@@ -107,12 +110,12 @@ class ShapeSampler:
         if physics.quantity == "classes":
             pixels = best_image([scene for scenes in draws for scene in scenes.each()], SIDE)
             images = blurred_onto_mesh(pixels[None], physics.mesh)
-        else:
-            # The chains' mean is off by chance, and the start by its own flaws. This mixture errs least.
-            distances = np.sum((starts - means) ** 2, axis=1, keepdims=True) + 1e-300
-            trust = np.minimum(doubts.sum(axis=1, keepdims=True) / distances, 1)
+        elif self.steps:
+            trust = _trust_in_start(starts, means, doubts)
             images = means + trust * (starts - means)
             doubts *= 1 - trust
+        else:
+            images = means
         is_fitted = shares < _MOST_UNEXPLAINED
         images = np.where(is_fitted[:, None], images, starts)
         variances += np.where(is_fitted[:, None], doubts, (starts - means) ** 2)
@@ -150,6 +153,14 @@ class ShapeSampler:
         trials = posterior.tried(*origins(fits))
         chains = Chains(posterior, trials, generator(self.seed, "shape chains"), self.chains)
         return list(chains.run(self.steps, 1 + self.steps // _STEPS_PER_DRAW, int(_SETTLING * self.steps)))
+
+
+def _trust_in_start(starts: np.ndarray, means: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """(n, 1): its share of the image. The scenes' mean is off by chance, and the start by its own flaws."""
+    distances = np.mean((starts - means) ** 2, axis=1, keepdims=True) + 1e-300
+    for_chance = np.minimum(doubts.mean(axis=1, keepdims=True) / distances, 1)
+    far = _FAR * means.var(axis=1, keepdims=True)
+    return for_chance + (1 - for_chance) * _HEDGE * far / (far + distances)
 
 
 def _moments(physics: Physics, draws: list[Scene], count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
