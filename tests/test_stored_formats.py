@@ -77,6 +77,16 @@ def test_a_stored_model_of_another_body_gives_the_images_that_it_gave(name):
     np.testing.assert_allclose(result.electrodes, answers[f"{name}_electrodes"], atol=1e-6)
 
 
+def test_a_stored_sampler_gives_the_images_and_the_uncertainty_that_it_gave():
+    answers = np.load(STORED / "format4/answers.npz")
+    images, deviations = load_model(STORED / "format4/shape_fit.npz").predict(
+        answers["frames"], return_std=True
+    )
+    # Rounding on another machine can send a chain another way.
+    assert np.mean((images - answers["shape_fit"]) ** 2) < np.mean(answers["deviations"] ** 2)
+    assert np.mean(deviations**2) == pytest.approx(np.mean(answers["deviations"] ** 2), rel=0.5)
+
+
 def test_the_stored_scores_and_images_of_each_phantom_give_tests_and_pictures(tmp_path):
     exported(tmp_path, "format2/phantoms/noser", "format2/phantoms/mean", choices=Choices(worst=2))
     assert "the worst phantoms for noser" in (tmp_path / "section.tex").read_text()

@@ -82,8 +82,8 @@ class Oracle:
             return images, np.zeros(images.shape)
         truths = as_scenes(self._truths[block.rows])
         # The limit knows the very electrodes and mesh of each frame, so only the noise is carried over.
-        noise = block.frames - physics.instrument.scaling(self._split.voltages[block.rows])
-        frames = physics.signals(truths) + noise
+        exact = self._split.voltages[block.rows]
+        frames = physics.frames(truths, exact) + block.frames - physics.instrument.scaling(exact)
         kinds = self._kinds[block.rows]
         tasks = []
         for rows in row_blocks(len(frames), _FRAMES_AT_A_TIME):

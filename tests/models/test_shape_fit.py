@@ -12,7 +12,7 @@ from eitrbf.models.shape_fit.finite_elements import FiniteElements
 from eitrbf.models.shape_fit.learning import learn_prior, widened
 from eitrbf.models.shape_fit.likelihood import Likelihood
 from eitrbf.models.shape_fit.posterior import Posterior
-from eitrbf.phantoms.inclusions import PhantomFamily
+from eitrbf.phantoms.inclusions import COLUMNS, CONDUCTIVITY, SIDES, SMOOTH, A, B, PhantomFamily
 from eitrbf.phantoms.objects import as_scenes, from_phantoms, to_phantoms
 from eitrbf.phantoms.painting import paint
 from eitrbf.phantoms.tank import tank_phantoms
@@ -83,6 +83,19 @@ def test_objects_are_the_phantoms_that_they_came_from():
     phantoms, mesh = tank_phantoms(300, np.random.default_rng(0)), ring_mesh(10)
     again = to_phantoms(as_scenes(from_phantoms(phantoms)))
     np.testing.assert_allclose(paint(again, mesh), paint(phantoms, mesh), atol=1e-6)
+
+
+def test_a_tank_cannot_hide_its_noise_by_lowering_every_voltage():
+    tank = simulate("data=tank", "data.train=100", "data.test=2", "data.validation=2", "data.image_rings=5")
+    physics = FiniteElements.of(
+        tank.geometry.simulator, tank.instrument, tank.geometry.image_mesh, "contrast"
+    )
+    frame = tank.instrument.measure(tank.geometry.reference[None], 0.1, np.random.default_rng(0))[0]
+    values, design = physics.observe(frame, np.zeros(208, bool))
+    salted = np.zeros((1, 1, len(COLUMNS)))  # One bump, so wide that it is the same all over the tank.
+    salted[..., [A, B, CONDUCTIVITY, SIDES]] = 100, 100, 3, SMOOTH
+    (signal,) = physics.signals(as_scenes(from_phantoms(salted)))
+    assert np.std(design @ signal - values) == pytest.approx(1, abs=0.2)
 
 
 def test_a_learnt_density_is_one_and_is_that_of_its_draws(dataset):

@@ -83,10 +83,24 @@ class FiniteElements:
         if scaling.unit_norm or scaling.reference is not None:  # The overall gain is lost.
             directions = directions @ linalg.null_space([(whole * weights) @ directions])
         design = directions.T * weights
+        if (
+            scaling.reference is not None
+        ):  # Signals have the empty body's size, and this gives them the frame's.
+            design *= np.linalg.norm(whole) / self._size(self._empty_voltages)
         return Observation(design @ frame, design)
 
     def signals(self, scenes: Scene) -> np.ndarray:
-        return self._signals(scenes, self.simulator)
+        return self.frames(scenes, self._empty_voltages)
+
+    def frames(self, scenes: Scene, like: np.ndarray) -> np.ndarray:
+        """Without noise. Where the overall gain is lost, they get the size of the voltages `like` (..., M).
+
+        Otherwise a scene could shrink its residuals, noise and all, by lowering every voltage.
+        """
+        voltages = self._voltages(scenes, self.simulator)
+        if self.instrument.scaling.reference is not None:
+            voltages *= self._size(like) / self._size(voltages)
+        return self.instrument.scaling(voltages)
 
     def slopes(self, scenes: Scene, signals: np.ndarray, free: np.ndarray) -> np.ndarray:
         rows, places, columns = np.nonzero(free)
@@ -97,7 +111,7 @@ class FiniteElements:
     def mesh_errors(self, scenes: Scene) -> np.ndarray:
         if self.quantity == "contrast":  # Tanks are painted with Maxwell's mixture.
             return np.zeros((len(scenes), len(self.empty)))
-        return self._signals(scenes, self._finer) - self.signals(scenes)
+        return self.instrument.scaling(self._voltages(scenes, self._finer)) - self.signals(scenes)
 
     def images(self, scenes: Scene) -> np.ndarray:
         if self.quantity == "contrast":
@@ -110,14 +124,17 @@ class FiniteElements:
         backgrounds = np.median(images, axis=1, keepdims=True)
         return (images - backgrounds) / (np.abs(backgrounds) + 1e-12)
 
-    def _signals(self, scenes: Scene, model: ForwardModel) -> np.ndarray:
+    def _voltages(self, scenes: Scene, model: ForwardModel) -> np.ndarray:
         phantoms = to_phantoms(scenes)
         if self.quantity == "contrast":
             conductivities = paint_mixed(phantoms, model.mesh)
         else:
             conductivities = paint(phantoms, model.mesh)
             np.maximum(conductivities, _LEAST_CONDUCTIVITY, out=conductivities)
-        return self.instrument.scaling(model.voltages(conductivities))
+        return model.voltages(conductivities)
+
+    def _size(self, voltages: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(voltages / self.instrument.scaling.units, axis=-1, keepdims=True)
 
     @cached_property
     def _finer(self) -> ForwardModel:
