@@ -29,7 +29,14 @@ _LIKENESS = (
 def leaderboard(pools: list[Pool], referee: Referee) -> Table:
     metric = referee.ranking_metric(pools)
     splits = dict.fromkeys(name for pool in pools for name in pool.splits if name != "train")
-    columns = {split: referee.column(pools, metric, split) for split in splits}
+    held = {(pool.settings["data"], split) for pool in pools for split in pool.splits}
+    columns: dict[str, list[Cell]] = {}
+    for split in splits:
+        cells = zip(pools, referee.column(pools, metric, split), strict=True)
+        # A split that a data set does not have is not missing from its rows.
+        columns[split] = [
+            cell if (pool.settings["data"], split) in held or not pool.runs else "" for pool, cell in cells
+        ]
     columns |= {heading: [time_cell(pool, name) for pool in pools] for name, (heading, *_) in TIMES.items()}
     title = f"{METRICS[metric].heading} on each split, averaged over test noise"
     return _ranked(pools, title, columns, referee)

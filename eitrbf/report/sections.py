@@ -213,7 +213,9 @@ def _add_figures(section: Section, pools: list[Pool], referee: Referee, answered
     if is_new and few and len(tables.all_levels(pools)) > 1 and not is_crowded:
         section.draw("noise", curves.against_noise(_named(pools), ["mse", "mae"]))
     if few and _compares_models(pools):
-        section.draw("time", curves.against_time(_named(pools)))
+        figure, caption = curves.against_time(_named(pools))
+        titles = " and ".join(dict.fromkeys(data_title(pool.settings) for pool in pools))
+        section.draw("time", Drawing(figure, f"On {titles}: {caption}"))
     if is_new and section.name not in _WITHOUT_IMAGES:
         for alike in grouped(methods, lambda pool: pool.settings["data"]):
             for ending, drawing in image_grids(_named(alike), _main_split(section), referee).items():
