@@ -13,7 +13,7 @@ from eitrbf.physics.mesh import Mesh
 from eitrbf.seeds import generator
 
 _SCENES = 2000
-_FITS_PER_OLD_FIT = 0.25  # A search now goes on for up to four times its fits.
+_FITS_PER_OLD_FIT = 0.5  # These give the same score, since a search now goes on where it is needed.
 
 
 def _ellipse_search(

@@ -73,7 +73,7 @@ def test_a_search_that_was_saved_at_format_3_still_segments(holdout, scored, tmp
     header = json.loads(arrays["header"].item())
     new = header["model"]["fields"]["predictor"]["fields"]
     old = {"start": new["start"], **new["physics"]["fields"]}
-    old |= {"fits": {"value": 36}, "average": {"value": False}, "seed": {"value": 0}}
+    old |= {"fits": {"value": 18}, "average": {"value": False}, "seed": {"value": 0}}
     header["model"]["fields"]["predictor"] = {"kind": "shape_search", "fields": old}
     np.savez(path, **arrays | {"header": json.dumps(header | {"format": 3})})
     test = simulate("data=ktc2023", f"data.path={holdout}", "data.levels=[7]", "data.train=600").splits[

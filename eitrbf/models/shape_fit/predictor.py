@@ -25,7 +25,7 @@ from eitrbf.seeds import generator
 from eitrbf.threads import in_processes, row_blocks
 
 # The usual fits, chains, and steps of each. The more kinds of object there are, the more modes matter.
-_EFFORTS = {"conductivity": (3, 4, 60), "contrast": (30, 6, 80), "classes": (75, 8, 40)}
+_EFFORTS = {"conductivity": (3, 4, 60), "contrast": (30, 6, 80), "classes": (150, 8, 40)}
 _FRAMES_AT_A_TIME = 20  # Enough to hide Python's share of each step, and few enough to stay in the cache.
 _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
