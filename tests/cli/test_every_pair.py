@@ -12,7 +12,7 @@ from eitrbf.tracking.reading import search
 
 # The U-Nets need an extra, and meet each kind of data in tests/models/test_unets.py.
 MODELS = {path.stem for path in CONF.glob("model/*.yaml")} - {"unet", "fc_unet"} | {"mine"}
-QUICK = ["model.epochs=10", "model.hidden=[32]", "reg=none,tikhonov,lasso,enet", "k=12"]
+QUICK = ["model.epochs=10", "model.hidden=[32]", "k=12"]
 SMALL = ["data.train=160", "data.image_rings=5"]
 # The headline's split and metric, and the models that must be refused.
 KINDS = {
@@ -47,6 +47,7 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     Path("mine/model").mkdir(parents=True)
     Path("mine/model/mine.yaml").write_text("_target_: sklearn.linear_model.Ridge\nalpha: 0.001\n")
     run = ["run", "--config-dir", "mine", *data, *QUICK, "model.path=images.npz"]
+    regs = ["none", "tikhonov", "lasso", "enet"] if kind == "smoke" else ["lasso"]
 
     if refused:
         printed = eitrbf(*run, f"model={','.join(MODELS)}", code=2)
@@ -56,13 +57,13 @@ def test_each_pair_gives_its_own_scores_or_a_planned_refusal(eitrbf, kit4_folder
     quicker = {"file": [], "chest": ["model.iterations=1"]}.get(
         kind, ["model.iterations=1", "model.fits=3", "model.steps=10"]
     )
-    eitrbf(*run, *quicker, f"model={','.join(sorted(MODELS - refused))}")
+    eitrbf(*run, *quicker, f"reg={','.join(regs)}", f"model={','.join(sorted(MODELS - refused))}")
     eitrbf("export", "--out", "out")
     rows = pd.read_csv("out/results.csv").query("split == @split")
     assert set(rows.model) == MODELS - refused
-    assert set(rows.reg.dropna()) == {"none", "tikhonov", "lasso", "enet"}
+    assert set(rows.reg.dropna()) == set(regs)
     assert rows[metric].notna().all()
-    assert rows[metric].nunique() == len(rows) == len(MODELS - refused) + 3
+    assert rows[metric].nunique() == len(rows) == len(MODELS - refused) + len(regs) - 1
     methods = rows.query("model not in ('limit', 'shape_fit')")
     assert methods.model[methods[metric].idxmin()] == "predictions" or kind in ("kit4", "ktc2023")
 

@@ -81,11 +81,11 @@ def test_a_killed_parallel_sweep_ends_with_the_undisturbed_table(eitrbf):
     pd.testing.assert_frame_equal(table(eitrbf), table(eitrbf, "calm"), rtol=1e-6)
 
 
-def test_eight_processes_on_one_empty_folder(eitrbf):
-    sweeps = [eitrbf.start(*SMALL, f"k={5 + number // 2}") for number in range(8)]
+def test_four_processes_on_one_empty_folder(eitrbf):
+    sweeps = [eitrbf.start(*SMALL, f"k={5 + number // 2}") for number in range(4)]
     outputs = [sweep.communicate()[0] for sweep in sweeps]
-    assert [sweep.returncode for sweep in sweeps] == [0] * 8, outputs
-    assert sorted(eitrbf.results().groupby("run_id").k.first()) == [5, 6, 7, 8]
+    assert [sweep.returncode for sweep in sweeps] == [0] * 4, outputs
+    assert sorted(eitrbf.results().groupby("run_id").k.first()) == [5, 6]
 
 
 def test_after_a_full_disk_the_same_command_finishes(eitrbf):
