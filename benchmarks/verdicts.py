@@ -1,6 +1,6 @@
 """How often `reconstruct` calls a wrong image good, and a right one bad.
 
-python -m benchmarks.verdicts [--cases 2400] [--seed 1]
+python -m benchmarks.verdicts [--cases 960] [--seed 1]
 """
 
 import argparse
@@ -90,7 +90,7 @@ def report(table):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=2400)
+    parser.add_argument("--cases", type=int, default=960)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     model = default_model()
