@@ -83,9 +83,8 @@ class FiniteElements:
         if scaling.unit_norm or scaling.reference is not None:  # The overall gain is lost.
             directions = directions @ linalg.null_space([(whole * weights) @ directions])
         design = directions.T * weights
-        if (
-            scaling.reference is not None
-        ):  # Signals have the empty body's size, and this gives them the frame's.
+        if scaling.reference is not None:
+            # Signals have the empty body's size, and this gives them the frame's.
             design *= np.linalg.norm(whole) / self._size(self._empty_voltages)
         return Observation(design @ frame, design)
 

@@ -31,9 +31,8 @@ _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
 _LIKELY = 0.5  # A frame whose chance of the mesh's error is higher is searched again.
-# Shapes have flaws that no chain shows. So a start gets up to this share of the image, and half of it where
-_HEDGE = 0.3
-_FAR = 0.1  # its squared distance from the scenes' mean is this much of that mean's own variation.
+_HEDGE = 0.3  # The most of an image that its start gets for the shapes' flaws, which no chain shows.
+_FAR = 0.1  # That halves at this squared distance between the two, against the variance within the image.
 _MOST_UNEXPLAINED = 0.25  # Shapes that leave more of the change are not what the body holds.
 
 
