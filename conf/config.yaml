@@ -5,7 +5,7 @@ defaults:
   - data: paper
   - model: rbf
   - experiment: null  # a preset sweep
-  - override hydra/job_logging: none
+  - override hydra/job_logging: eitrbf
   - override hydra/hydra_logging: none
 
 # The RBF network
@@ -23,7 +23,7 @@ noise: 0.0        # on the training frames; 0.04 is 4%, and auto is as on the te
 test_noise: [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
 noise_kind: rms   # a share of the frame's RMS voltage, or of each channel's own: rms | relative
 normalize: true   # scale every frame and image to unit norm; false keeps volts and conductivities
-subset: null      # score only the first so many phantoms of each split
+subset: null      # score only the first so many phantoms of each split; null is all, and 2000 of train
 seed: 0
 
 # Keeping runs
@@ -40,5 +40,7 @@ includes: []      # other presets to run, each with its own settings
 hydra:
   job:
     name: eitrbf
-  sweep:
+  run:
     dir: ${runs_dir}/hydra/${now:%Y-%m-%d_%H-%M-%S-%f}
+  sweep:
+    dir: ${hydra.run.dir}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
+from eitrbf.files import user_path
 from eitrbf.sources import make_importable
 from eitrbf.tracking.layout import MODEL_FILE, UNSAVED_FILE, artifact_folder, tracking_uri
 
@@ -31,19 +32,19 @@ def load_model(
     from eitrbf.saved.model import load
 
     if config_dir is not None:
-        make_importable([str(Path(config_dir).expanduser().resolve())])
+        make_importable([str(user_path(config_dir).resolve())])
     if not re.fullmatch("[0-9a-f]{32}", str(source)):
-        if not Path(source).exists():
+        if not user_path(source).exists():
             raise InputError(f"{source} is neither a model file nor a run ID of 32 hexadecimal digits")
-        return load(source, None, trust_code)
-    local = artifact_folder(Path(runs_dir).expanduser(), str(source)) / MODEL_FILE
+        return load(user_path(source), None, trust_code)
+    local = artifact_folder(user_path(runs_dir), str(source)) / MODEL_FILE
     if not tracking_uri() and local.exists():  # Spares the seconds that MLflow takes to start.
         return load(local, f"of run {source}", trust_code)
 
     from eitrbf.tracking.reading import read_artifact
     from eitrbf.tracking.store import open_store
 
-    store = open_store(Path(runs_dir).absolute(), create=False)
+    store = open_store(runs_dir, create=False)
     try:
         content = read_artifact(store, str(source), MODEL_FILE)
     except OSError as error:
@@ -68,7 +69,7 @@ def load_results(
     from eitrbf.tracking.reading import read_artifact, read_records
     from eitrbf.tracking.store import open_store
 
-    store = open_store(Path(runs_dir).expanduser().absolute(), create=False)
+    store = open_store(runs_dir, create=False)
     records = [record for record in read_records(store, filter) if record.error is None]
     if not per_phantom:
         return results_frame(records).infer_objects()

@@ -12,9 +12,32 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from eitrbf.fingerprint import code_fingerprint, digest
+from eitrbf.fingerprint import FITTING, SIMULATION, code_fingerprint, digest
 
 Blocks = Iterable[Mapping[str, np.ndarray]]
+
+# What each kind of entry holds, and the code that makes it. A file's reader shapes none, since keys hold what was read.
+_KINDS = {
+    "split": ("simulated data", SIMULATION),
+    "ktc2023": ("simulated scenes of KTC2023", SIMULATION),
+    "electronics": ("calibration of KTC2023", SIMULATION),
+    "thorax": ("pyEIT's mesh of a thorax", SIMULATION),
+    "centres": ("k-means centres", FITTING),
+    "fit": ("methods fitted by reconstruct", FITTING),
+    "settings": ("default settings of reconstruct", FITTING),
+}
+_LABEL_FILE = "label.txt"
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    holds: str
+    is_stale: bool  # Made by other code or libraries, so that nothing will ask for it again.
+
+    def remove(self) -> None:
+        with FileLock(self.path.with_suffix(".lock")):  # It may be being built.
+            shutil.rmtree(self.path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -23,11 +46,11 @@ class Cache:
 
     folder: Path | None = None
 
-    def arrays(self, kind: str, key: object, build: Callable[[], Blocks]) -> dict[str, Any]:
+    def arrays(self, kind: str, key: object, build: Callable[[], Blocks], label: str = "") -> dict[str, Any]:
         """The arrays that `build` yields, its blocks joined row-wise. Treat them as read-only.
 
         `key` holds all that shapes them, as JSON can; the code's fingerprint is added to it.
-        An entry that is damaged or half written is built again.
+        An entry that is damaged or half written is built again. `label` tells a user which one it is.
         """
         if self.folder is None:
             blocks = list(build())
@@ -37,7 +60,7 @@ class Cache:
         with FileLock(entry.with_suffix(".lock")):
             if arrays := self.read(kind, key):
                 return arrays
-            _write(entry, build())
+            _write(entry, build(), label)
             return _read(entry)
 
     def read(self, kind: str, key: object) -> dict[str, np.ndarray] | None:
@@ -47,12 +70,31 @@ class Cache:
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
+    def entries(self) -> list[Entry]:
+        """With those that are half written."""
+        assert self.folder is not None
+        entries = []
+        for path in sorted(self.folder.glob("*-*/")):
+            kind = path.name.partition("-")[0]
+            if kind not in _KINDS:
+                continue
+            holds, _ = _KINDS[kind]
+            if (path / _LABEL_FILE).exists():
+                holds += f": {(path / _LABEL_FILE).read_text(encoding='utf-8')}"
+            entries.append(Entry(path, holds, is_stale=not path.name.startswith(_prefix(kind))))
+        return entries
+
     def _entry(self, kind: str, key: object) -> Path:
         assert self.folder is not None
-        return self.folder / f"{kind}-{digest([key, code_fingerprint()])}"
+        return self.folder / (_prefix(kind) + digest(key))
 
 
-def _write(entry: Path, blocks: Blocks) -> None:
+def _prefix(kind: str) -> str:
+    _, folders = _KINDS[kind]
+    return f"{kind}-{code_fingerprint(folders)}-"
+
+
+def _write(entry: Path, blocks: Blocks, label: str) -> None:
     draft = entry.with_suffix(".draft")
     for leftover in (entry, draft):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -71,6 +113,8 @@ def _write(entry: Path, blocks: Blocks) -> None:
                 layout["shape"][0] += len(array)
                 layout["crc"] = zlib.crc32(data.data, layout["crc"])
         (draft / "index.json").write_text(json.dumps([layouts, digest(layouts)]))
+        if label:
+            (draft / _LABEL_FILE).write_text(label, encoding="utf-8", errors="replace")
         draft.rename(entry)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -10,9 +10,14 @@ from typing import BinaryIO
 from eitrbf.errors import InputError
 
 
+def user_path(text: str | Path) -> Path:
+    """With ~ as the home folder. A shell leaves that as it is in --out=~/x."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for a name such as ~draft)
+
+
 def check_folder(folder: Path, option: str) -> None:
     """Refuse a folder that cannot be made or written, before any long work and leaving nothing behind."""
-    folder = folder.expanduser().absolute()
+    folder = user_path(folder).absolute()
     try:
         tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())).close()
     except OSError as error:
@@ -22,9 +27,9 @@ def check_folder(folder: Path, option: str) -> None:
 
 
 def existing_file(path: str, option: str) -> Path:
-    if not Path(path).expanduser().is_file():
+    if not user_path(path).is_file():
         raise InputError(f"{option}={path} is not a file")
-    return Path(path).expanduser()
+    return user_path(path)
 
 
 @contextmanager

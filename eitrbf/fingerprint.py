@@ -7,8 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pyeit")
-# These parts show and store results but cannot change them.
-_PRESENTATION = ("cli", "report", "tracking")
+# Folders of the package, each with all that it builds on. The others only show and store results.
+SIMULATION = ("physics", "phantoms", "instruments", "datasets")
+FITTING = (*SIMULATION, "metrics", "models", "saved", "experiment")
+READING = ("readers",)
 
 
 def digest(value: object) -> str:
@@ -27,12 +29,9 @@ def library_versions() -> dict[str, str]:
 
 
 @cache
-def code_fingerprint() -> str:
-    """Changes with any source file or library version that a result can depend on."""
+def code_fingerprint(folders: tuple[str, ...]) -> str:
+    """Changes with the source in these folders, the small modules beside them, and the libraries."""
     root = Path(__file__).parent
-    sources = {
-        name.as_posix(): file_digest(root / name)
-        for name in (path.relative_to(root) for path in root.rglob("*.py"))
-        if name.parts[0] not in _PRESENTATION
-    }
+    paths = [*root.glob("*.py"), *(path for folder in folders for path in (root / folder).rglob("*.py"))]
+    sources = {path.relative_to(root).as_posix(): file_digest(path) for path in paths}
     return digest([sources, library_versions()])

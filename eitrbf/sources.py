@@ -47,7 +47,7 @@ def locate(target: str) -> Any:
         return resolve_name(target)
     except MissingExtraError:
         raise
-    except Exception as error:  # Importing runs the user's module, which may raise anything.
+    except (Exception, SystemExit) as error:  # Importing runs the user's module, which may raise anything.
         raise InputError(
             f"cannot import _target_ {target}: {type(error).__name__}: {error}. Its module must be "
             "installed, in the working folder, or in the folder given with --config-dir"

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from eitrbf.fingerprint import digest, file_digest
 from eitrbf.progress import progress
+from eitrbf.resources import core_limit
 
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
@@ -20,7 +22,11 @@ def _compiler(**options: Any) -> Callable[[Any], Any]:
         # Numba's cache watches only the kernel's own file. With this in its name, an edit to a helper
         # or constant that the file imports also compiles it anew.
         function.__qualname__ += f"_{_imports_digest(function.__code__.co_filename)}"
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+        compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+        # It raises where it may write neither beside the package nor at home. Each process then compiles.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+        return compiled
 
     return compile_lazily
 
@@ -40,8 +46,8 @@ fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz"})
 
 
 def thread_count() -> int:
-    """NUMBA_NUM_THREADS where it is set, as joblib does for its workers; else the cores we may use."""
-    return numba.config.NUMBA_NUM_THREADS
+    """The cores that we may use, or fewer where NUMBA_NUM_THREADS says so, as joblib does for its workers."""
+    return min(numba.config.NUMBA_NUM_THREADS, core_limit() or numba.config.NUMBA_NUM_THREADS)
 
 
 @cache

@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from functools import cache
@@ -22,7 +23,8 @@ from eitrbf.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID"):
+    os.environ.pop(variable, None)
 
 
 def pytest_runtest_setup(item):
@@ -72,6 +74,15 @@ def holdout(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return listener.getsockname()[1]
+
+    return find
+
+
 class Shell:
     """Runs eitrbf in a folder of its own: in this process, or with `start` in another."""
 
@@ -96,7 +107,7 @@ class Shell:
     def store(self, runs_dir="runs"):
         from eitrbf.tracking.store import open_store
 
-        return open_store(Path(runs_dir).absolute(), create=False)
+        return open_store(runs_dir, create=False)
 
 
 @pytest.fixture

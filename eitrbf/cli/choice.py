@@ -17,6 +17,7 @@ from eitrbf.experiment.imaging_models import Recipe, model_sensor
 from eitrbf.experiment.reconstruct import image_frames
 from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.experiment.settings import Settings, parse_settings
+from eitrbf.files import user_path
 from eitrbf.fingerprint import file_digest
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.physics.sensor import Sensor
@@ -90,14 +91,14 @@ def choose(
 def one_run(words: Sequence[str], config_dir: str | Path | None) -> Settings:
     # Hydra takes longer to start than a frame takes to image.
     from eitrbf.cli.config import Composer, refuse_ignored
-    from eitrbf.cli.overrides import axes, combinations
+    from eitrbf.cli.overrides import combinations
 
     composer = Composer(config_dir)
-    overrides, *others = combinations(axes(words))
+    overrides, *others = combinations(composer.axes(words))
     if others:
         raise InputError("this is no sweep, so give each setting one value")
     settings = composer.settings(overrides)
-    refuse_ignored(axes(words), [settings.data])
+    refuse_ignored(composer.axes(words), [settings.data])
     # Only where it is needed, since a saved model may run code from any folder that is made importable.
     targets = targets_of({"model": settings.model, "data": settings.data.in_effect})
     if not all(str(target).startswith("eitrbf.") for target in targets):
@@ -112,7 +113,7 @@ def _settings(
         if key.lstrip("+") not in _KEYS and not key.lstrip("+").startswith(("model.", _START)):
             raise InputError(f"{key} cannot be set here. Only {', '.join(_KEYS)} and model.* can")
     if data in _DEFAULT_METHODS and not (method or words or config_dir):
-        return _default_settings(data, Cache(Path(runs_dir).expanduser() / "cache"))
+        return _default_settings(data, Cache(user_path(runs_dir) / "cache"))
     found = None if data in _NEED_A_PATH else one_run([f"data={data}", "model=mean"], config_dir).data
     if not isinstance(found, RealisticData):
         raise InputError(

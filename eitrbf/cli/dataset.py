@@ -1,17 +1,16 @@
 """`eitrbf dataset`"""
 
 import argparse
-from pathlib import Path
 
-from eitrbf.files import check_folder
+from eitrbf.files import check_folder, user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "overrides", nargs="*", metavar="key=value", help="as for `run`, such as data=thorax seed=1"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="ending in .npz or .mat")
-    parser.add_argument("-cd", "--config-dir", type=Path, help="a folder with your own data/")
+    parser.add_argument("--out", type=user_path, required=True, metavar="FILE", help="ending in .npz or .mat")
+    parser.add_argument("-cd", "--config-dir", type=user_path, help="a folder with your own data/")
 
 
 def main(args: argparse.Namespace) -> int:

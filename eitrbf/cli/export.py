@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eitrbf.errors import InputError
-from eitrbf.files import check_folder
+from eitrbf.files import check_folder, user_path
 
 if TYPE_CHECKING:
     from eitrbf.report.choices import Choices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--runs-dir", type=Path, default=Path("runs"), metavar="DIR", help="default: runs")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    parser.add_argument(
+        "--runs-dir", type=user_path, default=Path("runs"), metavar="DIR", help="default: runs"
+    )
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="where to write")
     parser.add_argument("--experiment", metavar="NAME", help="only the runs of this preset")
     parser.add_argument(
         "--filter", default="", metavar="QUERY", help="an MLflow filter, such as \"params.reg = 'lasso'\""
@@ -77,7 +79,7 @@ def export(
     from eitrbf.validation import suggestion
 
     check_folder(out, "the export's folder")
-    store = open_store(runs_dir.absolute(), create=False)
+    store = open_store(runs_dir, create=False)
     records = read_records(store, conditions)
     if experiment and records:
         presets = {name for record in records for name in record.presets}
@@ -89,6 +91,5 @@ def export(
     if all(record.error for record in records):
         matching = f" that matches {conditions}" if conditions else ""
         raise InputError(f"{store.place} holds no finished run{matching}")
-    out = out.expanduser()
     finished = write_report(records, partial(read_artifact, store), out, experiment, choices)
     print(f"Exported {finished} runs. Open {out / 'report.html'}")

@@ -3,16 +3,19 @@
 import argparse
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from eitrbf.errors import InputError
+from eitrbf.resources import core_limit
 
 # Each is a module here with `add_arguments` and `main`, and imports what is slow only inside `main`.
 _COMMANDS = {
     "run": "simulate, fit, score and log one run or a sweep",
     "ui": "browse the runs in MLflow",
+    "runs": "list the runs, show what takes space, and delete",
     "export": "write tables, figures and report.html",
     "reconstruct": "turn measured frames into images",
     "setup": "draw a body with its electrodes, to check their files",
@@ -25,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # takes a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if cores := core_limit():  # Before NumPy loads. It would start a thread for each core of the machine.
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser("eitrbf", description="Learned reconstruction for EIT, benchmarked.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import islice, product
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from eitrbf.errors import InputError
@@ -17,6 +17,8 @@ MOST_JOBS = 100_000
 _TEXT_KEYS = re.compile(r"\+*(runs_dir|report|name|data\.path|tags\.[^=]+)")
 _SWEPT_FILES = ("model.path", "data.outline", "data.electrodes", "data.protocol")
 _NUMBER_OR_SWEEP = re.compile(r",|^-?\d+(\.\d*)?$|^range\(|^\$\{")
+_QUOTED = re.compile(r"""'([^'\\]|\\.)*'|"([^"\\]|\\.)*\"""", re.DOTALL)
+_REFERENCE = re.compile(r"(\\*)\$\{")  # With the backslashes that OmegaConf would read as escapes.
 
 Axes = dict[str, list[str]]  # The overrides that each key runs through.
 
@@ -25,8 +27,8 @@ Axes = dict[str, list[str]]  # The overrides that each key runs through.
 def parse(word: str) -> Override:
     key, equals, value = word.partition("=")
     is_text = _TEXT_KEYS.fullmatch(key) or (key in _SWEPT_FILES and not _NUMBER_OR_SWEEP.search(value))
-    if equals and is_text and value != "null" and not value.startswith(("'", '"')):
-        word = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    if equals and is_text and value != "null" and not _QUOTED.fullmatch(value):
+        word = quoted(key, value)
     try:
         return OverridesParser.create().parse_overrides([word])[0]
     except HydraException as error:
@@ -36,14 +38,40 @@ def parse(word: str) -> Override:
         ) from error
 
 
-def axes(words: Iterable[str]) -> Axes:
-    return {parse(word).get_key_element(): _values(word) for word in words}
+def for_hydra(word: str) -> str:
+    """With quotes round what is taken as typed. In a name, even ${...} is only text."""
+    override = parse(word)
+    value = override.value()
+    if override.key_or_group == "name" and isinstance(value, str):
+        return quoted(override.get_key_element(), _REFERENCE.sub(r"\1\1\\${", value))
+    return override.input_line or word
 
 
-def _values(word: str) -> list[str]:
+def task_overrides(words: Iterable[str]) -> list[str]:
+    """Those that are not about Hydra itself, as it is to read them."""
+    return [for_hydra(word) for word in words if not parse(word).is_hydra_override()]
+
+
+def quoted(key: str, text: str) -> str:
+    return f"{key}={QuotedString(text, Quote.single).with_quotes()}"
+
+
+def axes(words: Iterable[str], options_of: Callable[[str], list[str]]) -> Axes:
+    """`options_of` gives the files of a group such as "model", from which glob() picks."""
+    return {parse(word).get_key_element(): _values(word, options_of) for word in words}
+
+
+def _values(word: str, options_of: Callable[[str], list[str]]) -> list[str]:
     override = parse(word)
     if not override.is_sweep_override():
-        return [override.input_line or word]
+        return [word]
+    if override.is_hydra_override():
+        raise InputError(f"cannot sweep {word}: Hydra's own settings take one value. A list is written [a,b]")
+    if isinstance(glob := override.value(), Glob):
+        names = glob.filter(options_of(override.key_or_group))
+        if not names:
+            raise InputError(f"{word} matches no file. glob() picks among those of model, data or experiment")
+        return [f"{override.get_key_element()}={name}" for name in names]
     try:
         values = list(islice(override.sweep_string_iterator(), MOST_JOBS + 1))
     except (HydraException, ValueError) as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from eitrbf.errors import InputError
-from eitrbf.files import check_folder, replacing
+from eitrbf.files import check_folder, replacing, user_path
 
 if TYPE_CHECKING:
     from eitrbf.cli.choice import Choice
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "frames", nargs="+", metavar="FRAMES", help="a file, several files, or a folder of files"
     )
     parser.add_argument("--reference", metavar="FILE", help="the empty tank (the mean of the frames)")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder for the results")
+    parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="folder for the results")
     parser.add_argument("--runs-dir", default="runs", metavar="DIR", help="keeps the fitted method (runs)")
 
     add = parser.add_argument_group("what to read").add_argument
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "-cd",
         "--config-dir",
-        type=Path,
+        type=user_path,
         metavar="DIR",
         help="a folder with your own model/ or data/, and code",
     )
@@ -126,7 +126,7 @@ def _read(args: argparse.Namespace, choice: "Choice") -> tuple["Frames", "Frames
 
 
 def _resolved(paths: list[str]) -> list[Path]:
-    return [Path(path).expanduser().resolve() for path in paths]
+    return [user_path(path).resolve() for path in paths]
 
 
 def _write(result: "Reconstruction", folder: Path) -> list[str]:

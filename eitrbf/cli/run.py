@@ -6,10 +6,14 @@ import signal
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eitrbf.defaults import CONF
 from eitrbf.errors import InputError
-from eitrbf.files import check_folder
+from eitrbf.files import check_folder, user_path
+
+if TYPE_CHECKING:
+    from eitrbf.tracking.clerk import Clerk
 
 _EXAMPLES = """\
 examples:
@@ -40,30 +44,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m", "--multirun", action="store_true", help="as in Hydra; a sweep also works without it"
     )
     parser.add_argument(
-        "-cd", "--config-dir", type=Path, help="a folder with your own model/, data/ or experiment/"
+        "-cd", "--config-dir", type=user_path, help="a folder with your own model/, data/ or experiment/"
     )
     parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config and stop")
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.cfg:
+        _print_config(args)
+        return 0
+    from eitrbf.tracking.clerk import Clerk
+
+    with Clerk(own_process=True) as clerk:  # First, so that MLflow loads while the sweep is checked.
+        return _run(args, clerk)
+
+
+def _print_config(args: argparse.Namespace) -> None:
     from omegaconf import OmegaConf
 
     from eitrbf.cli.config import Composer
-    from eitrbf.cli.overrides import axes
+
+    composer = Composer(args.config_dir)
+    first = [values[0] for values in composer.axes(args.overrides).values()]
+    job = composer.job_config(first)
+    whole = composer.whole(first)
+    print(OmegaConf.to_yaml({"job": job, "hydra": whole.hydra, "all": whole}[args.cfg]), end="")
+
+
+def _run(args: argparse.Namespace, clerk: "Clerk") -> int:
+    from eitrbf.cli.config import Composer
     from eitrbf.cli.sweep import plan_sweep
     from eitrbf.sources import make_importable
 
     composer = Composer(args.config_dir)
-    first = [values[0] for values in axes(args.overrides).values()]
-    if args.cfg:
-        job_config = composer.compose(first)[0]
-        master = composer.whole(first)
-        print(OmegaConf.to_yaml({"job": job_config, "hydra": master.hydra, "all": master}[args.cfg]), end="")
-        return 0
     make_importable(composer.import_folders)
-    first = composer.applicable(first)
-    report = composer.settings(first).report  # A preset that includes others names it itself.
-    master = composer.whole(first)
+    first = composer.applicable([values[0] for values in composer.axes(args.overrides).values()])
+    settings = composer.settings(first)  # A preset that includes others names its report itself.
+    master = composer.for_launch(first, user_path(settings.runs_dir).absolute())
     if master.hydra.job.chdir or any(
         word.lstrip("+").startswith(("hydra/sweeper", "hydra.sweeper")) for word in first
     ):
@@ -71,33 +88,31 @@ def main(args: argparse.Namespace) -> int:
             "Hydra's sweepers and hydra.job.chdir are not supported: sweep with commas, range() or a preset"
         )
     prefix = ["eitrbf", "run", "-m", *(["--config-dir", str(args.config_dir)] if args.config_dir else [])]
-    runs_here = master.hydra.runtime.choices["hydra/launcher"] != "submitit_slurm"
-    sweep = plan_sweep(composer, args.overrides, prefix, runs_here=runs_here)
-
+    launcher = master.hydra.runtime.choices["hydra/launcher"]
+    sweep = plan_sweep(composer, args.overrides, prefix, runs_here=launcher != "submitit_slurm")
+    runs_dir = sweep.runs_dir
     if sweep.unused:
         print(
             f"note: {', '.join(sweep.unused)} has no effect on these models, so it is left out.",
             file=sys.stderr,
         )
-    check_folder(sweep.entries[0].job.runs_dir, "runs_dir")
-    if report:
-        check_folder(Path(report), "report")
+    check_folder(runs_dir, "runs_dir")
+    check_folder(Path(master.hydra.sweep.dir), "hydra.run.dir")
+    if settings.report:
+        check_folder(user_path(settings.report), "report")
 
     from eitrbf.cli.export import export
     from eitrbf.cli.launch import launch
     from eitrbf.report.summary import sweep_summary
-    from eitrbf.tracking.reading import read_artifact
-    from eitrbf.tracking.store import open_store
 
     # As Ctrl-C does, so that a launcher stops its workers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    runs_dir = sweep.entries[0].job.runs_dir
-    master.runs_dir = str(runs_dir)
-    records = launch(sweep, composer, master)
-    print(sweep_summary(records, partial(read_artifact, open_store(runs_dir, create=True))), end="\n\n")
+    is_multirun = args.multirun or len(sweep.entries) > 1 or launcher != "basic"
+    records = launch(sweep, composer, master, clerk, is_multirun)
+    print(sweep_summary(records, partial(clerk.ask, "read")), end="\n\n")
     failed = [record for record in records if record.error]
-    if report and len(failed) < len(records):
-        export(runs_dir, Path(report))
+    if settings.report and len(failed) < len(records):
+        export(runs_dir, user_path(settings.report))
     folder = [] if runs_dir == Path("runs").absolute() else ["--runs-dir", str(runs_dir)]
     print(f"Browse the runs with:  {shlex.join([*_program(), 'ui', *folder])}")
     if failed:

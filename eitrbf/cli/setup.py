@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from eitrbf.errors import InputError
-from eitrbf.files import check_folder, replacing
+from eitrbf.files import check_folder, replacing, user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for key in ("outline", "electrodes", "protocol"):
         parser.add_argument(f"--{key}", metavar="FILE", help=f"the same as data.{key}=FILE")
-    parser.add_argument("--out", type=Path, default=Path("setup.png"), metavar="FILE", help="(setup.png)")
-    parser.add_argument("-cd", "--config-dir", type=Path, help="a folder with your own data/")
+    parser.add_argument(
+        "--out", type=user_path, default=Path("setup.png"), metavar="FILE", help="(setup.png)"
+    )
+    parser.add_argument("-cd", "--config-dir", type=user_path, help="a folder with your own data/")
 
 
 def main(args: argparse.Namespace) -> int:

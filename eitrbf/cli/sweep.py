@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 
 from eitrbf.cli.config import Composer, build_model, refuse_ignored
-from eitrbf.cli.overrides import Axes, axes, combinations, parse
+from eitrbf.cli.overrides import Axes, combinations, parse
 from eitrbf.errors import InputError, MissingExtraError
 from eitrbf.experiment.budget import check_disk, check_memory
 from eitrbf.experiment.job import Job, idle_keys, plan_job
@@ -33,10 +34,14 @@ class Sweep:
     entries: list[Entry]  # One for each distinct run.
     unused: list[str]  # Keys on the command line that no run takes notice of.
 
+    @property
+    def runs_dir(self) -> Path:
+        return self.entries[0].job.runs_dir
+
 
 def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], *, runs_here: bool) -> Sweep:
     """`prefix` starts a command that reproduces runs. `runs_here` is false for a cluster's jobs."""
-    given = axes(words)
+    given = composer.axes(words)
     asked = [each for preset in given.get("experiment", [""]) for each in _expand(composer, preset, given)]
     lists = [composer.applicable(overrides) for _, overrides in asked]
     # A key that no job knows is a mistake, which composing with it names.
@@ -46,14 +51,16 @@ def plan_sweep(composer: Composer, words: Sequence[str], prefix: Sequence[str], 
     planned = _plan_jobs(composer, [[*overrides, *sorted(unknown)] for overrides in lists], "model" in given)
     jobs = [job for job in planned if job]
     refuse_ignored(given, [job.settings.data for job in jobs])
+    if len({job.runs_dir for job in jobs}) > 1:
+        raise InputError("the runs of one command go to one runs_dir, but these name several")
 
     others = [word for word in words if parse(word).key_or_group != "experiment"]
-    entries: dict[tuple[str, str], Entry] = {}
+    entries: dict[str, Entry] = {}
     for (presets, _), overrides, job in zip(asked, lists, planned, strict=True):
         if job is None:
             continue
         alone = _command(prefix, [*overrides, "grids=[]"] if presets else overrides)
-        entry = entries.setdefault((job.settings.runs_dir, job.key), Entry(job, overrides, alone))
+        entry = entries.setdefault(job.key, Entry(job, overrides, alone))
         commands = {name: _command(prefix, [f"experiment={name}", *others]) for name in presets}
         entry.presets |= commands or {NO_PRESET: _command(prefix, words)}
     for entry in entries.values():
@@ -113,4 +120,4 @@ def _expand(
         grids.append([f"{key}={values}" for key, values in params.items()])
     for grid in grids or ([] if config.includes else [[]]):
         # What the command line gives replaces the preset's axis of that name.
-        yield from ((names, overrides) for overrides in combinations(axes(grid) | given))
+        yield from ((names, overrides) for overrides in combinations(composer.axes(grid) | given))

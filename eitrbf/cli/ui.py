@@ -5,9 +5,13 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+from eitrbf.files import user_path
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--runs-dir", type=Path, default=Path("runs"), metavar="DIR", help="default: runs")
+    parser.add_argument(
+        "--runs-dir", type=user_path, default=Path("runs"), metavar="DIR", help="default: runs"
+    )
     parser.add_argument("--port", type=int, default=5000, metavar="N", help="on 127.0.0.1; default: 5000")
 
 
@@ -16,7 +20,7 @@ def main(args: argparse.Namespace) -> int:
     from eitrbf.tracking.ui import listen, serve
     from eitrbf.tracking.views import ALL_RUNS, save_views
 
-    store = open_store(args.runs_dir.absolute(), create=False)
+    store = open_store(args.runs_dir, create=False)
     views = save_views(store)
     presets = "\nIts menu Views has the runs of each preset." if len(views.presets) > 1 else ""
     if store.is_server:

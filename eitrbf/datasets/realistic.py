@@ -107,7 +107,8 @@ class Simulations:
 
     def _split(self, name: str, size: int, seed: int, cache: Cache) -> Split:
         build = partial(self.blocks, name, size, seed)
-        return Split(**cache.arrays("split", [self.key, name, size, seed], build), draw=self.draw)
+        arrays = cache.arrays("split", [self.key, name, size, seed], build, f"data={self.data.label}")
+        return Split(**arrays, draw=self.draw)
 
 
 def noise_level(change: Change, usual: Sequence[float]) -> float:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_va
 from eitrbf.datasets import kind_module
 from eitrbf.defaults import defaults
 from eitrbf.errors import InputError
-from eitrbf.files import existing_file
+from eitrbf.files import existing_file, user_path
 from eitrbf.validation import Count, Positive, Strict, suggestion, validated
 
 if TYPE_CHECKING:
@@ -296,7 +296,7 @@ class MeasuredData(DataSettings):
     @property
     def folder(self) -> Path:
         """One `data.path` serves several data sets if it has a folder named after each."""
-        given = Path(self.path).expanduser()
+        given = user_path(self.path)
         return given / self.kind if (given / self.kind).is_dir() else given
 
     def input_files(self) -> list[Path]:

@@ -53,7 +53,7 @@ def load(data: SimulatedData, measuring: Measuring, cache: Cache) -> Dataset:
         key = [recipe, split, size, measuring.seed, measuring.normalize]
         build = partial(_simulate, data, geometry, split, size, measuring)
         draw = None if data.phantoms else partial(_draw, data, split, geometry.body.wall)
-        splits[split] = Split(**cache.arrays("split", key, build), draw=draw)
+        splits[split] = Split(**cache.arrays("split", key, build, f"data={data.label}"), draw=draw)
     return Dataset(
         geometry,
         Instrument(measuring.noise_kind, Scaling(measuring.normalize)),

@@ -30,13 +30,13 @@ def check_memory(job: Job) -> None:
 
 def check_disk(jobs: Sequence[Job]) -> None:
     """For the data that the jobs simulate, less what the cache holds already and so may serve."""
-    for folder in {job.runs_dir for job in jobs}:
-        plans = {
-            (job.settings.data, job.settings.seed, job.settings.normalize): job.plan
-            for job in jobs
-            if job.runs_dir == folder and job.settings.data.kind != "file"
-        }
-        whole = folder.glob("cache/split-*[!t]/*.bin")  # Not a ".draft", which another sweep may rename.
-        cached = sum(path.stat().st_size for path in whole)
-        needed = max(0, sum(map(data_bytes, plans.values())) - cached) + _ONE_RUN
-        require_disk(needed, folder, "the simulated data")
+    folder = jobs[0].runs_dir
+    plans = {
+        (job.settings.data, job.settings.seed, job.settings.normalize): job.plan
+        for job in jobs
+        if job.settings.data.kind != "file"
+    }
+    whole = folder.glob("cache/split-*[!t]/*.bin")  # Not a ".draft", which another sweep may rename.
+    cached = sum(path.stat().st_size for path in whole)
+    needed = max(0, sum(map(data_bytes, plans.values())) - cached) + _ONE_RUN
+    require_disk(needed, folder, "the simulated data")

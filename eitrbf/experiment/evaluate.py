@@ -13,6 +13,7 @@ from eitrbf.datasets.dataset import BLOCK, Block, Dataset
 from eitrbf.errors import InputError
 from eitrbf.experiment import phantom_scores
 from eitrbf.experiment.examples import SHOWN, Examples, kept_phantoms
+from eitrbf.experiment.settings import SCORED_IN_TRAINING
 from eitrbf.metrics.tally import ByPhantom, Row, Scores, Tally
 from eitrbf.models.fitting import fit_predictor
 from eitrbf.models.limit import Limit, Oracle
@@ -26,7 +27,7 @@ from eitrbf.saved.model import SavedModel
 
 _CASES_FILE = "targets.csv"
 _NOT_DRAWN = ("train", "validation")
-_JUDGED_IN_TRAINING = 500  # Its errors show overfitting. The other metrics are not worth the wait there.
+_JUDGED_IN_TRAINING = 500  # For the metrics other than errors, which are not worth the wait there.
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,8 @@ def _score(images_of: Callable[[Block], Estimate], dataset: Dataset, name: str) 
     split = dataset.splits[name]
     if split.judge:
         return split.judge(np.vstack([images_of(block)[0] for block in dataset.blocks(name)]))
-    truths = split.images[: dataset.measuring.subset]
+    usual = SCORED_IN_TRAINING if name == "train" else None
+    truths = split.images[: dataset.measuring.subset or usual]
     single = np.zeros(len(truths), bool)
     if split.phantoms.size:
         single = (split.phantoms[: len(truths), :, A] > 0).sum(axis=1) == 1

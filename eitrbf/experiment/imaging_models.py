@@ -4,7 +4,6 @@ import io
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from eitrbf.errors import InputError
 from eitrbf.experiment.imaging import Images
 from eitrbf.experiment.job import idle_keys, plan_job
 from eitrbf.experiment.settings import Settings
+from eitrbf.files import user_path
 from eitrbf.instruments.tank import carried_over, tank_instrument
 from eitrbf.models.own import estimate
 from eitrbf.models.paper import NetworkKeys
@@ -46,7 +46,7 @@ class Recipe:
 def fitted_model(recipe: Recipe, source: Simulations, noise: float) -> SavedModel:
     """From the cache, or fitted now and kept there. A method that reads the noise serves every level."""
     settings = recipe.settings.model_copy(update={"data": source.data, "test_noise": (noise,)})
-    cache = Cache(Path(settings.runs_dir).expanduser() / "cache")
+    cache = Cache(user_path(settings.runs_dir) / "cache")
     shaping = settings.model_dump(include={"model", "seed", "noise", "normalize", *NetworkKeys.model_fields})
     key = [source.key, source.data.train, shaping, source_fingerprint(targets_of(settings.model))]
     for level in (None, noise):
@@ -68,7 +68,8 @@ def fitted_model(recipe: Recipe, source: Simulations, noise: float) -> SavedMode
     level = None if job.method and job.method.reads_noise else noise
     try:
         model.save(file := io.BytesIO())
-        cache.arrays("fit", [key, level], lambda: [{"file": np.frombuffer(file.getvalue(), np.uint8)}])
+        block = {"file": np.frombuffer(file.getvalue(), np.uint8)}
+        cache.arrays("fit", [key, level], lambda: [block], f"{recipe.name} for data={source.data.label}")
     except InputError as error:
         print(f"note: the next call must fit it again, since {error}", file=sys.stderr)
     return model

@@ -12,8 +12,9 @@ from eitrbf.cache import Cache
 from eitrbf.datasets import kind_module
 from eitrbf.datasets.settings import DataPlan, DataSettings, MeasuredData, SensorKeys
 from eitrbf.errors import InputError
-from eitrbf.experiment.settings import Settings
-from eitrbf.fingerprint import code_fingerprint, digest, file_digest
+from eitrbf.experiment.settings import SCORED_IN_TRAINING, Settings
+from eitrbf.files import user_path
+from eitrbf.fingerprint import FITTING, READING, code_fingerprint, digest, file_digest
 from eitrbf.models.paper import NetworkKeys
 from eitrbf.sources import flat_items, locate, source_fingerprint, targets_of
 from eitrbf.validation import checked_fields
@@ -31,12 +32,14 @@ class Job:
     method: "Method | None"  # The unfitted model, if it is built in.
     in_effect: dict[str, Any]  # Flat, by the names used on the command line.
     targets: list[str]  # Each `_target_` of the model and of the data.
-    code: str  # Changes with any source that shapes the result.
+    code: (
+        str  # Changes with any source that shapes the result. That of the readers, if it does, follows a "+".
+    )
     key: str
 
     @property
     def runs_dir(self) -> Path:
-        return Path(self.settings.runs_dir).expanduser().absolute()
+        return user_path(self.settings.runs_dir).absolute()
 
     @property
     def keys_used(self) -> set[str]:
@@ -82,17 +85,26 @@ def plan_job(settings: Settings, known: DataPlan | None = None) -> Job:
     if not isinstance(data, MeasuredData):
         in_effect["test_noise"] = sorted(plan.test_noise)
     obeyed = {"noise_kind", "normalize", "seed"}
-    scored = [*plan.tests.values(), plan.train if data.kind == "simulated" else 0]
-    if settings.subset and settings.subset < max(scored):
+    if _subset_has_effect(settings, plan):
         obeyed.add("subset")
     in_effect |= settings.model_dump(include=obeyed - set(data.ignored)) | _about_data(data, files)
 
     targets = targets_of({"model": model, "data": data.in_effect})
-    code = digest([code_fingerprint(), source_fingerprint(targets)])
+    code = digest([code_fingerprint(FITTING), source_fingerprint(targets)])
+    if files or "model.files" in in_effect:
+        code += f"+{code_fingerprint(READING)}"
     # Files count by their contents, wherever they lie.
     paths = [f"data.{name}" for name in ("path", *(data.files if isinstance(data, SensorKeys) else ()))]
     key = digest([in_effect | dict.fromkeys(paths), model, code])
     return Job(settings, plan, model, method, in_effect, targets, code, key)
+
+
+def _subset_has_effect(settings: Settings, plan: DataPlan) -> bool:
+    if not settings.subset:
+        return False
+    cuts_a_test = any(settings.subset < size for size in plan.tests.values())
+    changes_train = min(plan.train, settings.subset) != min(plan.train, SCORED_IN_TRAINING)
+    return cuts_a_test or (settings.data.kind == "simulated" and changes_train)
 
 
 def idle_keys(keys: Iterable[str], jobs: Sequence[Job]) -> list[str]:
@@ -118,9 +130,8 @@ def _about_data(data: DataSettings, files: str | None) -> dict[str, Any]:
     values = dict(flat_items(data.in_effect))
     if files:
         values["files"] = files
-    if targets := targets_of(
-        data.in_effect
-    ):  # After an edit they are other phantoms, which no table may mix.
+    # After an edit they are other phantoms, which no table may mix.
+    if targets := targets_of(data.in_effect):
         values["phantoms.code"] = digest(source_fingerprint(targets))
     return {"data": data.label} | {f"data.{name}": value for name, value in values.items()}
 

@@ -11,6 +11,7 @@ from eitrbf.models.paper import NetworkKeys
 from eitrbf.validation import validated
 
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
+SCORED_IN_TRAINING = 2000  # Unless `subset` says otherwise. They show overfitting as well as all would.
 
 
 class Settings(Measuring, NetworkKeys):

@@ -1,6 +1,11 @@
 """Conductivity images, alone and in grids."""
 
+import io
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import Normalize
@@ -14,7 +19,10 @@ from eitrbf.experiment.examples import Gallery
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.pixels import to_pixels
 
-_CELL_INCHES = 1.0
+_DPI = 100
+_PRINTED_PIXELS = 160  # Across one body.
+_SCREEN_PIXELS = 94  # With its gaps, that fills a cell.
+_UNSEEN_EXCESS = 0.001  # Of the colour scale. Images that pass its ends by more get arrows on the bar.
 
 
 def _colours(limits: tuple[float, float]) -> str:
@@ -55,55 +63,110 @@ def plot_image(
     return ax
 
 
-def draw_gallery(gallery: Gallery, pixels: int = 160) -> Figure:
+def draw_gallery(gallery: Gallery) -> Figure:
     """One mosaic on one pair of axes, which draws many times faster than a grid of axes."""
+    mosaic = _mosaic(gallery, _PRINTED_PIXELS)
+    return _figure(_layout(gallery, mosaic), mosaic)
+
+
+def gallery_png(gallery: Gallery) -> bytes:
+    """As `draw_gallery`, for a screen. The labels and colour bar, which most runs share, are drawn once."""
+    mosaic = _mosaic(gallery, _SCREEN_PIXELS)
+    labels, corner = _labels_image(_layout(gallery, mosaic))
+    colours = colormaps[_colours(gallery.limits)].with_extremes(bad="white")
+    painted = Image.fromarray(colours(Normalize(*gallery.limits)(mosaic), bytes=True))
+    size = _DPI * len(next(iter(gallery.rows.values()))), _DPI * len(gallery.rows)
+    picture = labels.copy()
+    picture.paste(painted.resize(size, Image.Resampling.NEAREST), corner)
+    picture.save(file := io.BytesIO(), "png", compress_level=1)
+    return file.getvalue()
+
+
+class _Layout(NamedTuple):
+    """All of a gallery but its images."""
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]  # Their labels, if they have any.
+    column_count: int
+    title: str
+    unit: str
+    limits: tuple[float, float]
+    is_clipped: bool
+
+
+def _layout(gallery: Gallery, mosaic: np.ndarray) -> _Layout:
+    low, high = gallery.limits
+    slack = _UNSEEN_EXCESS * (high - low)
+    is_clipped = bool(np.nanmin(mosaic) < low - slack or np.nanmax(mosaic) > high + slack)
+    count = len(next(iter(gallery.rows.values())))
+    return _Layout(
+        tuple(gallery.rows),
+        tuple(gallery.columns),
+        count,
+        gallery.title,
+        gallery.unit,
+        gallery.limits,
+        is_clipped,
+    )
+
+
+def _mosaic(gallery: Gallery, pixels: int) -> np.ndarray:
+    """With NaN round and between the bodies."""
     cells = np.stack(
         [
             to_pixels(row, gallery.mesh, pixels, np.nan) if row.ndim == 2 else row
             for row in gallery.rows.values()
         ]
     )
-    gap = max(1, cells.shape[2] // 32)
+    gap = max(1, round(cells.shape[2] / 32))
     cells = np.pad(cells.astype(np.float32), [(0, 0), (0, 0), (gap, gap), (gap, gap)], constant_values=np.nan)
     rows, columns, height, width = cells.shape
-    mosaic = cells.transpose(0, 2, 1, 3).reshape(rows * height, columns * width)
+    return cells.transpose(0, 2, 1, 3).reshape(rows * height, columns * width)
 
+
+@lru_cache(maxsize=32)
+def _labels_image(layout: _Layout) -> tuple[Image.Image, tuple[int, int]]:
+    """With the pixel at which the mosaic's top left corner belongs."""
+    figure = _figure(layout, np.full((1, 1), np.nan))
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    box = figure.axes[0].get_window_extent()
+    return image, (round(box.x0), image.height - round(box.y1))
+
+
+def _figure(layout: _Layout, mosaic: np.ndarray) -> Figure:
+    rows = len(layout.rows)
+    columns = layout.column_count
     # Margins in inches, set by hand because a layout engine draws everything twice.
-    longest = max(len(line) for label in gallery.rows for line in label.split("\n"))
+    longest = max(len(line) for label in layout.rows for line in label.split("\n"))
     left = 0.2 + 0.075 * longest
     right = 1.05
     bottom = 0.1
-    top = 0.1 + (0.3 if gallery.title else 0) + (0.2 if gallery.columns else 0)
-    grid = np.array([columns, rows]) * _CELL_INCHES
-    size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(gallery.title), 0])
-    figure = Figure(figsize=tuple(size), dpi=100)
+    top = 0.1 + (0.3 if layout.title else 0) + (0.2 if layout.columns else 0)
+    grid = np.array([columns, rows])  # A cell is an inch wide.
+    size = np.maximum(grid + np.array([left + right, bottom + top]), [0.085 * len(layout.title), 0])
+    figure = Figure(figsize=tuple(size), dpi=_DPI)
     axes = figure.add_axes((left / size[0], bottom / size[1], *(grid / size)))
     image = axes.imshow(
         mosaic,
-        _colours(gallery.limits),
-        Normalize(*gallery.limits),
+        _colours(layout.limits),
+        Normalize(*layout.limits),
         extent=(0, columns, rows, 0),
         interpolation="none",
         interpolation_stage="data",
     )
     axes.set_axis_off()
     text: dict = {"fontsize": 9, "parse_math": False}
-    for row, label in enumerate(gallery.rows):
+    for row, label in enumerate(layout.rows):
         axes.text(-0.05, row + 0.5, label, ha="right", va="center", **text)
-    for column, label in enumerate(gallery.columns):
+    for column, label in enumerate(layout.columns):
         axes.text(column + 0.5, -0.02, label, ha="center", va="bottom", **text)
-    figure.text(0.5, 1 - 0.1 / size[1], gallery.title, ha="center", va="top", fontsize=10, parse_math=False)
+    figure.text(0.5, 1 - 0.1 / size[1], layout.title, ha="center", va="top", fontsize=10, parse_math=False)
     bar_height = min(grid[1], 3.0) - 0.15
     place = np.array([left + grid[0] + 0.12, bottom + grid[1] - bar_height - 0.075, 0.13, bar_height])
-    clipped = np.nanmax(np.abs(np.asarray(image.norm(mosaic)) - 0.5)) > 0.501
     bar_axes = figure.add_axes(tuple(place / np.tile(size, 2)))
-    bar = figure.colorbar(image, bar_axes, extend="both" if clipped else "neither")
+    bar = figure.colorbar(image, bar_axes, extend="both" if layout.is_clipped else "neither")
     bar.ax.tick_params(labelsize=8)
-    bar.set_label(gallery.unit, fontsize=8)
+    bar.set_label(layout.unit, fontsize=8)
     return figure
-
-
-def gallery_image(gallery: Gallery) -> Image.Image:
-    canvas = FigureCanvasAgg(draw_gallery(gallery, pixels=94))
-    canvas.draw()
-    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

@@ -1,19 +1,19 @@
 """The SQLite file in a runs folder: made safely, and kept pointing at its own artifacts."""
 
-import shutil
+import os
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
+from platformdirs import user_cache_path
 from sqlalchemy import URL
 
 from eitrbf.errors import InputError
-from eitrbf.tracking.layout import ARTIFACTS, DATABASE
-
-EXPERIMENT_TAG = "eitrbf"  # Marks our experiments, whatever a user renames them to.
+from eitrbf.files import replacing
+from eitrbf.tracking.layout import ARTIFACTS, DATABASE, EXPERIMENT_TAG
 
 
 def _allow_percent_in_install_path() -> None:
@@ -38,13 +38,40 @@ def database_uri(path: Path) -> str:
 
 
 def create_database(path: Path) -> None:
-    """Call under the folder's lock. An interrupted migration must not leave a store that never opens."""
-    draft = path.with_suffix(".draft")
+    """Call under the folder's lock. An interrupted migration must not leave a store that never opens.
+
+    MLflow takes seconds to build an empty store, so one is kept in the user's cache folder, to be copied.
+    """
+    kept = user_cache_path("eitrbf") / f"empty-mlflow-{mlflow.__version__}.db"
+    if os.access(kept, os.R_OK):
+        content = kept.read_bytes()
+    else:
+        content = _empty_database()
+        with suppress(OSError), replacing(kept) as file:
+            file.write(content)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _empty_database() -> bytes:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        built = Path(folder) / DATABASE
-        MlflowClient(database_uri(built))
-        shutil.copyfile(built, draft)
-    draft.replace(path)
+        path = Path(folder) / DATABASE
+        MlflowClient(database_uri(path))
+        # MLflow's own first experiment names the working folder, which is not that of the stores to come.
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("UPDATE experiments SET artifact_location = 'mlruns/0'")
+        return path.read_bytes()
+
+
+def is_store(path: Path) -> bool:
+    """MLflow would make one of any other path that it is asked to open."""
+    if not path.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(path, timeout=30)) as database:
+            return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiments'").fetchone())
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"cannot open the MLflow store {path}: {error}") from error
 
 
 def follow_move(runs_dir: Path) -> None:

@@ -4,19 +4,22 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
-if TYPE_CHECKING:
-    from eitrbf.tracking.store import Store
+
+@dataclass(frozen=True)
+class Destination:
+    uri: str
+    experiment: str
 
 
 @contextmanager
-def logging_to(store: "Store", run_id: str) -> Iterator[None]:
+def logging_to(destination: Destination, run_id: str) -> Iterator[None]:
     """MLflow resumes this run at a model's first call, and costs nothing if there is none."""
     place = {
-        "MLFLOW_TRACKING_URI": store.uri,
-        "MLFLOW_EXPERIMENT_ID": store.experiment(),
+        "MLFLOW_TRACKING_URI": destination.uri,
+        "MLFLOW_EXPERIMENT_ID": destination.experiment,
         "MLFLOW_RUN_ID": run_id,
     }
     with _environment(place):
@@ -42,7 +45,9 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
     finally:
         mlflow = sys.modules.get("mlflow")
         while mlflow and (run := mlflow.active_run()):  # The next model must not log there.
-            mlflow.end_run("RUNNING" if run.info.run_id == variables.get("MLFLOW_RUN_ID") else "FINISHED")
+            is_ours = run.info.run_id == variables.get("MLFLOW_RUN_ID")
+            with suppress(mlflow.MlflowException):  # A lost store must not cost the fit.
+                mlflow.end_run("RUNNING" if is_ours else "FINISHED")
         for name in ours:
             os.environ.pop(name, None)
         os.environ.update(before)

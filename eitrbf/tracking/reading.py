@@ -6,29 +6,35 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mlflow.entities import Run
+from mlflow.artifacts import download_artifacts
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from eitrbf.errors import InputError
+from eitrbf.errors import InputError, StoreError
 from eitrbf.experiment.record import Record
+from eitrbf.tracking.advice import is_lasting, store_errors
+from eitrbf.tracking.experiments import experiments_to_read
 from eitrbf.tracking.layout import artifact_folder
-from eitrbf.tracking.store import Store, store_errors
+from eitrbf.tracking.store import Store
 
 KEY_TAG = "eitrbf.key"
 COMMAND_TAG = "eitrbf.command"
 PRESET_TAG = "eitrbf.experiment."
 REQUESTED_TAG = "eitrbf.requested"
 NAME_TAG = "eitrbf.name"
+FILES_TAG = "eitrbf.files"  # The artifacts that make a run whole, with a "/" between them.
+_PAGE = 200  # A busy server can send so many runs before a request times out.
 
 
-def search(store: Store, conditions: str = "") -> Iterator[Run]:
+def search(
+    store: Store, conditions: str = "", experiment: str | None = None, view: int = ViewType.ACTIVE_ONLY
+) -> Iterator[Run]:
     """Newest first, page by page."""
     with store_errors(store.place):
-        experiments = store.experiments()
+        experiments = [experiment] if experiment else experiments_to_read(store)
         token = None
         while experiments:
-            page = store.client.search_runs(experiments, conditions, max_results=1000, page_token=token)
+            page = store.client.search_runs(experiments, conditions, view, _PAGE, page_token=token)
             yield from page
             if not (token := page.token):
                 return
@@ -39,7 +45,7 @@ def read_records(store: Store, conditions: str = "") -> list[Record]:
     try:
         runs = [run for run in search(store, conditions) if KEY_TAG in run.data.tags]
     except InputError as error:
-        if not conditions:
+        if isinstance(error, StoreError) or not conditions:
             raise
         raise InputError(f"{error} A filter reads: params.reg = 'lasso'") from error
     with ThreadPoolExecutor(8 if store.is_server else 1) as pool:
@@ -56,9 +62,20 @@ def read_records(store: Store, conditions: str = "") -> list[Record]:
     return [record for record in reversed(records) if record]
 
 
-def finished_record(store: Store, key: str) -> Record | None:
-    runs = search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'FINISHED'")
-    return next(filter(None, (_record(store, run) for run in runs)), None)
+def finished_record(store: Store, experiment: str, key: str) -> Record | None:
+    """Of a run that still has all of its files."""
+    for run in search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'FINISHED'", experiment):
+        needed = set(run.data.tags.get(FILES_TAG, Record.FILE).split("/"))
+        if needed <= _artifact_names(store, run) and (record := _record(store, run)):
+            return record
+    return None
+
+
+def _artifact_names(store: Store, run: Run) -> set[str]:
+    if store.is_local:
+        return {path.name for path in artifact_folder(store.runs_dir, run.info.run_id).glob("*")}
+    with store_errors(store.place):
+        return {artifact.path for artifact in store.client.list_artifacts(run.info.run_id)}
 
 
 def read_artifact(store: Store, run_id: str, name: str) -> bytes:
@@ -73,11 +90,13 @@ def read_artifact(store: Store, run_id: str, name: str) -> bytes:
 def _download(store: Store, run: Run, name: str) -> bytes:
     if store.is_local:
         return (artifact_folder(store.runs_dir, run.info.artifact_uri.split("/")[-2]) / name).read_bytes()
-    with tempfile.TemporaryDirectory() as folder:
+    address = f"{run.info.artifact_uri}/{name}"
+    with tempfile.TemporaryDirectory() as folder, store_errors(store.place):
         try:
-            repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=store.uri)
-            return Path(repository.download_artifacts(name, folder)).read_bytes()
+            return Path(download_artifacts(address, dst_path=folder, tracking_uri=store.uri)).read_bytes()
         except MlflowException as error:
+            if is_lasting(error):  # The file may well be there.
+                raise
             raise OSError(f"cannot download {name} of run {run.info.run_id}") from error
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 from eitrbf.experiment.record import NO_PRESET
 from eitrbf.report.labels import varying, what_is_scored
+from eitrbf.tracking.advice import store_errors
+from eitrbf.tracking.experiments import own_experiment
 from eitrbf.tracking.reading import KEY_TAG, PRESET_TAG, search
-from eitrbf.tracking.store import Store, store_errors
+from eitrbf.tracking.store import Store
 from eitrbf.tracking.writing import BY_NOISE
 
 ALL_RUNS = "eitrbf"  # The key of the saved view that holds them all.
@@ -41,8 +43,8 @@ def save_views(store: Store) -> Views:
     for name in presets:
         title = "Runs without a preset" if name == NO_PRESET else f"experiment={name}"
         views[f"{ALL_RUNS}-{name}"] = title, state | {"searchFilter": f"tags.`{PRESET_TAG}{name}` LIKE '%'"}
+    experiment = own_experiment(store)
     with store_errors(store.place):
-        experiment = store.experiment()
         saved = store.client.get_experiment(experiment)
         for place, (key, (title, view)) in enumerate(views.items()):
             # The menu lists the newest first.

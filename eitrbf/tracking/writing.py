@@ -2,23 +2,30 @@
 
 import re
 import shutil
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from mlflow.entities import Metric, Param, RunTag
-from PIL.Image import Image
+from PIL import Image
 
 from eitrbf.experiment.record import Record, setting_text
+from eitrbf.tracking.advice import store_errors
 from eitrbf.tracking.description import description
 from eitrbf.tracking.layout import artifact_folder
 from eitrbf.tracking.provenance import provenance
-from eitrbf.tracking.reading import COMMAND_TAG, KEY_TAG, NAME_TAG, PRESET_TAG, REQUESTED_TAG, search
-from eitrbf.tracking.store import Store, store_errors
+from eitrbf.tracking.reading import (
+    COMMAND_TAG,
+    FILES_TAG,
+    KEY_TAG,
+    NAME_TAG,
+    PRESET_TAG,
+    REQUESTED_TAG,
+    search,
+)
+from eitrbf.tracking.store import Store
 
 BY_NOISE = " by noise in permille"  # MLflow's steps are whole numbers.
 _HEADLINE = (
@@ -40,21 +47,19 @@ _LONGEST_VALUE = 5000  # MLflow refuses parameters above 6000 characters.
 _COMPARABLE_PICTURES = ("test", "triple")
 
 
-def start_run(store: Store, key: str, record: Record) -> Record:
+def start_run(store: Store, experiment: str, key: str, record: Record) -> Record:
     """Before the fit, so that what the model itself logs has a run to go to."""
     client = store.client
     with store_errors(store.place):
-        _close_abandoned(store, key)
+        _close_abandoned(store, experiment, key)
         tags = {KEY_TAG: key, COMMAND_TAG: record.command[:_LONGEST_VALUE], "eitrbf.code": record.code}
         tags |= provenance() | _labels(record)
-        run_id = client.create_run(store.experiment(), record.requested, tags, record.name[:250]).info.run_id
+        run_id = client.create_run(experiment, record.requested, tags, record.name[:250]).info.run_id
     return replace(record, run_id=run_id)
 
 
-def finish_run(
-    store: Store, record: Record, files: Mapping[str, bytes], pictures: Mapping[str, Image]
-) -> None:
-    """The status is set last, so a run that is cut off at any point never counts as finished."""
+def finish_run(store: Store, record: Record, folder: Path) -> None:
+    """`folder` has its files. The status is set last, so a run that is cut off never counts as finished."""
     client = store.client
     run_id = record.run_id
     with store_errors(store.place):
@@ -62,6 +67,7 @@ def finish_run(
         taken = logged.params  # They cannot be changed.
         note = "\n\n".join(filter(None, [description(record), logged.tags.get(_NOTE_TAG)]))
         tags = {"eitrbf.converged": str(record.converged).lower(), _NOTE_TAG: note[:_LONGEST_VALUE]}
+        tags[FILES_TAG] = "/".join(sorted(path.name for path in folder.iterdir() if path.is_file()))
         params = [
             Param(_safe(f"eitrbf.{name}" if name in taken else name), setting_text(value)[:_LONGEST_VALUE])
             for name, value in record.settings.items()
@@ -69,16 +75,12 @@ def finish_run(
         client.log_batch(
             run_id, _metrics(record), params, [RunTag(*tag) for tag in tags.items()], synchronous=True
         )
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in {**files, Record.FILE: record.to_bytes()}.items():
-                (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
-                (Path(folder) / name).write_bytes(content)
-            for name, picture in pictures.items():
-                picture.save(Path(folder) / f"{name}.png", compress_level=1)
-            client.log_artifacts(run_id, folder)
+        client.log_artifacts(run_id, str(folder))
         for name in _COMPARABLE_PICTURES:
-            if name in pictures:  # Under a key, the UI sets it beside those of other runs.
-                client.log_image(run_id, pictures[name], key=name, step=0, synchronous=True)
+            if name in record.pictures:  # Under a key, the UI sets it beside those of other runs.
+                with Image.open(folder / f"{name}.png") as picture:
+                    picture.encoderinfo = {"compress_level": 1}  # MLflow saves it anew.
+                    client.log_image(run_id, picture, key=name, step=0, synchronous=True)
         client.set_terminated(run_id, "FINISHED" if record.error is None else "FAILED")
 
 
@@ -101,8 +103,10 @@ def _labels(record: Record) -> dict[str, str]:
     return record.tags | presets | name
 
 
-def _close_abandoned(store: Store, key: str) -> None:
-    for run in list(search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'RUNNING'")):
+def _close_abandoned(store: Store, experiment: str, key: str) -> None:
+    for run in list(
+        search(store, f"tags.`{KEY_TAG}` = '{key}' AND attributes.status = 'RUNNING'", experiment)
+    ):
         store.client.set_terminated(run.info.run_id, "KILLED")
         if store.is_local:  # Here the caller holds the key's lock, so nobody is still writing.
             shutil.rmtree(artifact_folder(store.runs_dir, run.info.run_id).parent, ignore_errors=True)

@@ -1,4 +1,7 @@
 import socket
+import sqlite3
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,8 +10,9 @@ from hypothesis import strategies as st
 
 from eitrbf import InputError, RBFRegressor, evaluate, load_model, simulate, skip_protocol
 from eitrbf.cli.config import Composer
-from eitrbf.cli.overrides import axes, combinations, parse
+from eitrbf.cli.overrides import combinations, parse
 from eitrbf.models.paper import NetworkKeys
+from eitrbf.tracking.database import create_database
 
 COMPOSER = Composer()
 
@@ -58,6 +62,11 @@ COMPOSER = Composer()
         ("experiment=kit4", "data.path is needed"),
         ("hydra.launcher.n_jobs=2", "hydra/launcher=joblib"),
         ("hydra.job.chdir=true", "not supported"),
+        ("hydra.verbose=true,false", "take one value"),
+        ("model=glob(zebra*)", "matches no file"),
+        ("k=glob(*)", "matches no file"),
+        ("+tags.out=${hydra:runtime.output_dir}", "HydraConfig.get().runtime.output_dir"),
+        ("seed=0,1 runs_dir=${seed}x", "one runs_dir"),
         ("reg=é", "cannot read"),
         ("tikhonov", "key=value"),
         ("~reg", "reg"),
@@ -93,7 +102,7 @@ _KEYS = st.sampled_from(
 @example(["tags={a:{b:1}}"])
 def test_any_words_give_settings_or_a_message(words):
     try:
-        found = [COMPOSER.settings(overrides).seed for overrides in combinations(axes(words))]
+        found = [COMPOSER.settings(overrides).seed for overrides in combinations(COMPOSER.axes(words))]
     except InputError as error:
         assert str(error)
     else:
@@ -106,6 +115,13 @@ def test_any_words_give_settings_or_a_message(words):
 @example("a\\'b\\")
 def test_paths_are_taken_as_typed(text):
     assert parse(f"runs_dir={text}").value() == text
+
+
+@given(st.text("a \\${}:,'?é", min_size=1).filter(lambda text: text[0] != "'" and text != "???"))
+@example("${oc.env:HOME}")
+@example("'tis \\${x")
+def test_names_are_taken_as_typed(text):
+    assert COMPOSER.settings([f"name={text}"]).name == text
 
 
 def test_a_folder_that_cannot_be_used(eitrbf):
@@ -126,6 +142,38 @@ def test_a_tracking_server_that_is_down(eitrbf, monkeypatch):
         printed = eitrbf("run", "data=smoke", code=2)
     assert "does not answer" in printed
     assert "secret" not in printed
+
+
+@pytest.mark.parametrize(
+    ("address", "advice"),
+    [
+        ("sqlite:///mlflwo.db", "no MLflow store"),
+        ("sqlite:///typo/mlflow.db", "no MLflow store"),
+        ("127.0.0.1:5000", "write http://127.0.0.1:5000"),
+        ("mlflow.db", "write sqlite:///mlflow.db"),
+        ("mysql+pymysql://me:secret@/runs?unix_socket=nowhere", "pip install pymysql"),
+    ],
+)
+def test_a_wrong_address_gets_advice_and_makes_no_store(eitrbf, monkeypatch, address, advice):
+    monkeypatch.setitem(sys.modules, "pymysql", None)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+    printed = eitrbf("export", "--out", "out", code=2)
+    assert advice in printed
+    assert "secret" not in printed
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("lacks_a_table", [False, True])
+def test_a_store_from_a_newer_mlflow(eitrbf, lacks_a_table):
+    Path("runs").mkdir()
+    create_database(Path("runs/mlflow.db"))
+    with closing(sqlite3.connect("runs/mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'f00d0f7e3f47'")
+        if lacks_a_table:  # MLflow then tries to migrate it.
+            database.execute("DROP TABLE input_tags")
+    printed = eitrbf("export", "--out", "out", code=2)
+    assert "newer MLflow" in printed
+    assert "db upgrade" not in printed
 
 
 def test_the_yaml_files_and_the_python_defaults_agree():

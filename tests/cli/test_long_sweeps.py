@@ -1,11 +1,8 @@
-"""Sweeps in processes of their own: killed, crowded, short of disk, and on a tracking server."""
+"""Sweeps in processes of their own: killed, crowded, short of disk, and with models that fail."""
 
 import os
 import resource
 import signal
-import socket
-import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +12,6 @@ import psutil
 import pytest
 import requests
 
-from eitrbf import load_model
 from eitrbf.tracking.reading import search
 
 SMALL = ["run", "data=smoke", "data.image_rings=5", "test_noise=[0,0.05]"]
@@ -45,11 +41,6 @@ def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_a_killed_parallel_sweep_ends_with_the_undisturbed_table(eitrbf):
@@ -136,52 +127,19 @@ def test_a_failing_job_is_logged_and_edited_code_runs_again(eitrbf):
     assert float(pd.read_csv("out/comparison.csv")["0%"][0]) == pytest.approx(first)
 
 
-@pytest.fixture
-def tracking_server(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("server"), free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += ["--backend-store-uri", "sqlite:///server.db"]
-    lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PATH": ""}
-    server = subprocess.Popen(command, cwd=folder, env=os.environ | lean, start_new_session=True)
+def test_a_model_that_exits_fails_its_own_run_only(eitrbf):
+    Path("model").mkdir()
+    Path("quitter.py").write_text(OWN_MODEL.replace('raise RuntimeError("two is too many")', "exit(0)"))
+    Path("weights.py").write_text("SCALE = 1")
+    Path("model/quitter.yaml").write_text("_target_: quitter.Fussy\nalpha: 1\n")
+    printed = eitrbf(*SMALL, "--config-dir", ".", "model=quitter", "model.alpha=2,3", code=1)
+    assert all(text in printed for text in ("1 of 2 runs failed", "called sys.exit(0)"))
 
-    def answers():
-        assert server.poll() is None
-        time.sleep(0.2)
-        with suppress(requests.ConnectionError):
-            return requests.get(f"http://127.0.0.1:{port}/health", timeout=30).ok
-
-    try:
-        wait_for(answers)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+    Path("script.py").write_text("raise SystemExit(0)")
+    assert "cannot import" in eitrbf(*SMALL, "model=mean", "model._target_=script.Model", code=2)
 
 
-def test_submitit_logs_to_a_tracking_server_and_export_reads_it(eitrbf, tracking_server, monkeypatch, smoke):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_server)
-    eitrbf(*SMALL, "reg=none,tikhonov", "hydra/launcher=submitit_local")
-    assert not Path("runs/mlflow.db").exists()
-    assert "Skipping 2 of 2" in eitrbf(*SMALL, "reg=none,tikhonov", "runs_dir=elsewhere")
-    eitrbf("export", "--out", "out")
-    results = pd.read_csv("out/results.csv")
-    assert set(results.reg) == {"none", "tikhonov"}
-    assert Path("out/figures/ranking_smoke_images.png").exists()
-    assert load_model(results.run_id[0]).predict(smoke.frames("test")).shape == (100, 100)
-
-
-def test_the_ui_serves_the_runs_and_ends_with_its_command(eitrbf):
+def test_the_ui_serves_the_runs_and_ends_with_its_command(eitrbf, free_port):
     eitrbf(*SMALL)
     run_id, port = eitrbf.results().run_id[0], free_port()
     ui = eitrbf.start("ui", "--port", port)

@@ -7,6 +7,7 @@ import pytest
 
 from eitrbf import RBFRegressor, evaluate, load_model, simulate
 from eitrbf.defaults import CONF
+from eitrbf.tracking.experiments import own_experiment
 from eitrbf.tracking.reading import read_records, search
 
 SCORES = ["reg", "split", "test_noise", "r2", "mse", "mae_std"]
@@ -151,12 +152,40 @@ def test_deleted_runs_and_experiments_are_made_again(eitrbf):
     store = eitrbf.store()
     for delete in (
         lambda: store.client.delete_run(eitrbf.results().run_id[0]),
-        lambda: store.client.delete_experiment(store.experiment()),
+        lambda: store.client.delete_experiment(own_experiment(store)),
         lambda: shutil.rmtree("runs/artifacts"),
     ):
         delete()
         assert "Skipping" not in eitrbf("run", *TINY, "model=mean")
         assert eitrbf.results().run_id.nunique() == 1
+
+
+def test_a_run_that_has_lost_its_model_is_made_again(eitrbf):
+    eitrbf("run", *TINY, "model=mean")
+    next(Path("runs").glob("artifacts/*/artifacts/model.npz")).unlink()
+    assert "Skipping" not in eitrbf("run", *TINY, "model=mean")
+    assert "Skipping 1 of 1" in eitrbf("run", *TINY, "model=mean")
+
+
+def test_a_named_experiment_holds_only_what_is_sent_there(eitrbf, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_EXPERIMENT_NAME", "pilot")
+        eitrbf("run", *TINY, "model=mean")
+    eitrbf("run", *TINY, "model=mean", "seed=1")
+    assert set(eitrbf.results().seed) == {0, 1}
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "pilot")
+    assert set(eitrbf.results().seed) == {0}
+    client = eitrbf.store().client
+    assert len(client.search_runs([client.get_experiment_by_name("pilot").experiment_id])) == 1
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "pliot")
+    assert "no such experiment" in eitrbf("export", "--out", "out", code=2)
+
+
+def test_subset_decides_how_much_of_train_is_scored(eitrbf, monkeypatch):
+    for module in ("evaluate", "job"):
+        monkeypatch.setattr(f"eitrbf.experiment.{module}.SCORED_IN_TRAINING", 50)
+    eitrbf("run", *TINY, "model=mean", "test_noise=[0]", "subset=null,50,120")
+    assert eitrbf.results().query("split == 'train'").frames.tolist() == [50, 120]
 
 
 def test_auto_exports_the_lambda_that_it_chose(eitrbf):

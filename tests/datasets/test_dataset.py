@@ -83,18 +83,18 @@ def test_a_damaged_entry_is_built_again(tmp_path, name, damage):
         return [{"a": np.arange(10.0)}, {"a": np.arange(10.0, 15.0)}]
 
     for _ in range(2):
-        Cache(tmp_path).arrays("entry", 1, build)
+        Cache(tmp_path).arrays("split", 1, build)
     assert len(builds) == 1
     (path,) = tmp_path.glob(f"*/{name}")
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
-    np.testing.assert_array_equal(Cache(tmp_path).arrays("entry", 1, build)["a"], np.arange(15))
+    np.testing.assert_array_equal(Cache(tmp_path).arrays("split", 1, build)["a"], np.arange(15))
     assert len(builds) == 2
 
 
 def test_new_code_does_not_get_old_entries(tmp_path, monkeypatch):
-    Cache(tmp_path).arrays("entry", 1, lambda: [{"a": np.zeros(1)}])
-    monkeypatch.setattr("eitrbf.cache.code_fingerprint", lambda: "changed")
-    assert Cache(tmp_path).arrays("entry", 1, lambda: [{"a": np.ones(1)}])["a"] == 1
+    Cache(tmp_path).arrays("split", 1, lambda: [{"a": np.zeros(1)}])
+    monkeypatch.setattr("eitrbf.cache.code_fingerprint", lambda folders: "changed")
+    assert Cache(tmp_path).arrays("split", 1, lambda: [{"a": np.ones(1)}])["a"] == 1
 
 
 def test_exported_files_hold_the_frames_that_runs_use(eitrbf, smoke):
