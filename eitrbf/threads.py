@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,10 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager:
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def row_blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
@@ -73,7 +77,7 @@ def for_blocks(work: Callable[[slice], object], count: int, size: int) -> None:
             work(rows)
         return
     # Our threads already fill the cores, so matrix products inside them must not start more.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         list(_pool(os.getpid()).map(work, blocks))
 
 
@@ -81,6 +85,6 @@ def in_processes(work: Callable[..., Any], tasks: Sequence[tuple], label: str) -
     """`work(*task)` for each task, in order. For many small matrices, which keep threads waiting for the GIL."""
     from joblib import Parallel, delayed, parallel_config
 
-    with _libraries().limit(limits=1, user_api="blas"), parallel_config("loky", inner_max_num_threads=1):
+    with one_blas_thread(), parallel_config("loky", inner_max_num_threads=1):
         parallel = Parallel(min(thread_count(), len(tasks)), return_as="generator", max_nbytes=None)
         yield from progress(parallel(delayed(work)(*task) for task in tasks), label, len(tasks))

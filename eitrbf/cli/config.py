@@ -85,6 +85,13 @@ class Composer:
 
     def whole(self, overrides: Sequence[str]) -> DictConfig:
         """With Hydra's own node. Composed once, and shared between callers."""
+        if (key := tuple(overrides)) not in self._composed:
+            self._check_choices(overrides)
+            with config_errors(), self._hydra():
+                self._composed[key] = compose("config", list(map(for_hydra, key)), return_hydra_config=True)
+        return self._composed[key]
+
+    def _check_choices(self, overrides: Sequence[str]) -> None:
         for override in map(parse, overrides):
             group = override.key_or_group
             choice = override.value()
@@ -99,10 +106,6 @@ class Composer:
                 word.startswith("hydra/launcher=") for word in overrides
             ):
                 raise InputError(f"{group} needs a launcher, such as hydra/launcher=joblib")
-        if (key := tuple(overrides)) not in self._composed:
-            with config_errors(), self._hydra():
-                self._composed[key] = compose("config", list(map(for_hydra, key)), return_hydra_config=True)
-        return self._composed[key]
 
     def applicable(self, overrides: Sequence[str]) -> list[str]:
         """Without the keys of other data sets and models, such as data.path for data=paper."""

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,8 @@ from eitrbf.validation import checked_fields
 if TYPE_CHECKING:
     from eitrbf.experiment.evaluate import Result
     from eitrbf.models.method import Method
+
+_SMALL_TRAINING_SET = 500_000  # Numbers in its frames and images.
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,16 @@ class Job:
 
     def run(self, model: Any) -> "Result":
         from eitrbf.experiment.evaluate import evaluate
+        from eitrbf.threads import one_blas_thread
 
         data = self.settings.data
         start = time.perf_counter()
         dataset = kind_module(data.kind).load(data, self.settings, Cache(self.runs_dir / "cache"))
         seconds = time.perf_counter() - start
-        result = evaluate(model, dataset)
+        # On small matrices, threads mostly wait for each other, above all while the last run is being logged.
+        is_small = self.plan.train * (self.plan.values + self.plan.outputs) < _SMALL_TRAINING_SET
+        with one_blas_thread() if is_small else nullcontext():
+            result = evaluate(model, dataset)
         return replace(result, facts={"time/data": seconds, **result.facts})
 
 

@@ -19,6 +19,11 @@ _UNREACHED = re.compile(r"API request to \S+ failed with|Max retries exceeded|to
 _UNKNOWN_USER = re.compile(r"UNAUTHENTICATED|error code 401|401 Client Error")
 _NOT_ALLOWED = re.compile(r"PERMISSION_DENIED|error code 403|403 Client Error")
 _OTHER_SCHEMA = re.compile(r"(?:found version|Can't locate revision identified by) '?(\w+)")
+_OLDER_SCHEMA = "is from an older MLflow. Copy it, and then run `mlflow db upgrade` on it"
+NEWER_SCHEMA = (
+    f"was changed by a newer MLflow than this one ({mlflow.__version__}), and cannot be changed back. Upgrade "
+    "eitrbf, or serve the store with the newer `mlflow server` and set MLFLOW_TRACKING_URI to that"
+)
 
 
 def check_address(uri: str) -> None:
@@ -46,6 +51,10 @@ def store_errors(place: str) -> Iterator[None]:
         if advice := _advice(error):
             raise StoreError(f"the store {place} {advice}") from error
         raise InputError(f"MLflow, at {place}: {without_password(str(error).splitlines()[0])}") from error
+
+
+def is_known_schema(revision: str) -> bool:
+    return any(Path(mlflow.__file__).parent.glob(f"store/db_migrations/versions/{revision}*"))
 
 
 def is_lasting(error: Exception) -> bool:
@@ -83,10 +92,5 @@ def _advice(error: Exception) -> str | None:
             "MLFLOW_TRACKING_URI to use the runs folder"
         )
     if found := _OTHER_SCHEMA.search(text):
-        if any(Path(mlflow.__file__).parent.glob(f"store/db_migrations/versions/{found[1]}*")):
-            return "is from an older MLflow. Copy it, and then run `mlflow db upgrade` on it"
-        return (
-            f"was changed by a newer MLflow than this one ({mlflow.__version__}), and cannot be changed back. Use "
-            "an eitrbf that has that MLflow, or serve it with that one's `mlflow server` and set MLFLOW_TRACKING_URI"
-        )
+        return _OLDER_SCHEMA if is_known_schema(found[1]) else NEWER_SCHEMA
     return None

@@ -63,13 +63,15 @@ def _empty_database() -> bytes:
         return path.read_bytes()
 
 
-def is_store(path: Path) -> bool:
-    """MLflow would make one of any other path that it is asked to open."""
+def schema_revision(path: Path) -> str | None:
+    """None if the file is no store. MLflow would make one of any path that it is asked to open."""
     if not path.is_file():
-        return False
+        return None
     try:
         with closing(sqlite3.connect(path, timeout=30)) as database:
-            return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiments'").fetchone())
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'latest_metrics'").fetchone():
+                return None
+            return database.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
     except sqlite3.DatabaseError as error:
         raise InputError(f"cannot open the MLflow store {path}: {error}") from error
 

@@ -10,8 +10,14 @@ from sqlalchemy import make_url
 
 from eitrbf.errors import InputError
 from eitrbf.files import user_path
-from eitrbf.tracking.advice import check_address, store_errors, without_password
-from eitrbf.tracking.database import create_database, database_uri, follow_move, is_store
+from eitrbf.tracking.advice import (
+    NEWER_SCHEMA,
+    check_address,
+    is_known_schema,
+    store_errors,
+    without_password,
+)
+from eitrbf.tracking.database import create_database, database_uri, follow_move, schema_revision
 from eitrbf.tracking.layout import DATABASE, tracking_uri
 
 
@@ -39,9 +45,7 @@ def open_store(runs_dir: str | Path, *, create: bool) -> Store:
         return _named_store(uri, runs_dir, create)
     path = runs_dir / DATABASE
     with store_errors(str(path)):
-        if create:
-            _create_if_missing(path)
-        elif not is_store(path):
+        if not _is_store(path, create):
             raise InputError(f"{runs_dir} holds no runs. Make some with `eitrbf run`, or pass --runs-dir")
         follow_move(runs_dir)
         return _connected(database_uri(path), runs_dir, is_local=True)
@@ -52,9 +56,7 @@ def _named_store(uri: str, runs_dir: Path, create: bool) -> Store:
     with store_errors(without_password(uri)):
         if uri.startswith("sqlite"):
             path = Path(make_url(uri).database or "").absolute()
-            if create:
-                _create_if_missing(path)
-            elif not is_store(path):
+            if not _is_store(path, create):
                 raise InputError(
                     f"MLFLOW_TRACKING_URI names {path}, which is no MLflow store. Check its spelling: an absolute "
                     "path needs four slashes, as in sqlite:////home/me/mlflow.db"
@@ -70,8 +72,14 @@ def _connected(uri: str, runs_dir: Path, *, is_local: bool) -> Store:
     return Store(client, uri, runs_dir, is_local, name)
 
 
-def _create_if_missing(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            create_database(path)
+def _is_store(path: Path, create: bool) -> bool:
+    """Looked at before MLflow opens it, which would try to migrate even a newer one."""
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists() or not path.stat().st_size:
+                create_database(path)
+    revision = schema_revision(path)
+    if revision and not is_known_schema(revision):
+        raise InputError(f"the store {path} {NEWER_SCHEMA}")
+    return revision is not None

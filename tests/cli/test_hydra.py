@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from hydra import compose, initialize_config_dir
+from hydra.core.plugins import Plugins
+from hydra.plugins.launcher import Launcher
 
 from eitrbf import simulate
 from eitrbf.cli.config import Composer
@@ -85,10 +87,8 @@ def test_a_slurm_job_can_compose_its_config(eitrbf, monkeypatch):
         composed.extend(self.hydra_context.config_loader.load_sweep_config(self.config, job) for job in jobs)
         raise KeyboardInterrupt
 
-    Composer()  # Hydra loads its plugins anew when it first starts.
-    monkeypatch.setattr(
-        "hydra_plugins.hydra_submitit_launcher.submitit_launcher.SlurmLauncher.launch", launch
-    )
+    (launcher,) = [each for each in Plugins.instance().discover(Launcher) if each.__name__ == "SlurmLauncher"]
+    monkeypatch.setattr(launcher, "launch", launch)
     slurm = ["hydra/launcher=submitit_slurm", "+hydra.launcher.additional_parameters.qos=low"]
     eitrbf("run", *TINY, "seed=0,1", *slurm, "name=${x", code=130)
     assert [(job.seed, job.hydra.launcher.additional_parameters.qos) for job in composed] == [

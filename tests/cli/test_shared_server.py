@@ -14,13 +14,13 @@ import pandas as pd
 import pytest
 import requests
 
-from eitrbf import load_model
+from eitrbf import load_model, load_results
 
 SMALL = ["run", "data=smoke", "data.image_rings=5", "test_noise=[0,0.05]"]
 PASSWORD = secrets.token_hex(8)
 AUTH = """\
 [mlflow]
-default_permission = {permission}
+default_permission = NO_PERMISSIONS
 database_uri = sqlite:///users.db
 admin_username = admin
 admin_password = {password}
@@ -42,8 +42,11 @@ class Saboteur(Ridge):
 """
 
 
-def start_server(folder, port, permission):
-    (folder / "auth.ini").write_text(AUTH.format(permission=permission, password=PASSWORD))
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, free_port):
+    folder = tmp_path_factory.mktemp("server")
+    port = free_port()
+    (folder / "auth.ini").write_text(AUTH.format(password=PASSWORD))
     options = (
         f"--host 127.0.0.1 --port {port} --workers 1 --app-name basic-auth --backend-store-uri sqlite:///s.db"
     )
@@ -56,7 +59,9 @@ def start_server(folder, port, permission):
         "MLFLOW_FLASK_SERVER_SECRET_KEY": secrets.token_hex(16),
     }
     command = [sys.executable, "-m", "mlflow", "server", *options.split()]
-    process = subprocess.Popen(command, cwd=folder, env=os.environ | settings, start_new_session=True)
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, env=os.environ | settings, start_new_session=True
+    )
     uri = f"http://127.0.0.1:{port}"
     try:
         deadline = time.monotonic() + 120
@@ -65,23 +70,20 @@ def start_server(folder, port, permission):
             assert time.monotonic() < deadline
             time.sleep(0.2)
         for user in ("ann", "bob"):
-            account = {"username": user, "password": PASSWORD}
-            address = f"{uri}/api/2.0/mlflow/users/create"
-            requests.post(address, json=account, auth=("admin", PASSWORD), timeout=60).raise_for_status()
+            as_admin(f"{uri}/api/2.0/mlflow/users/create", {"username": user, "password": PASSWORD})
         yield SimpleNamespace(uri=uri, pid=process.pid)
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
+def as_admin(address, request):
+    requests.post(address, json=request, auth=("admin", PASSWORD), timeout=60).raise_for_status()
+
+
 def is_up(uri):
     with suppress(requests.ConnectionError):
         return requests.get(f"{uri}/health", timeout=60).ok
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, free_port):
-    yield from start_server(tmp_path_factory.mktemp("server"), free_port(), os.environ.get("PERM", "READ"))
 
 
 @pytest.fixture
@@ -95,17 +97,25 @@ def log_in(server, monkeypatch):
     return as_user
 
 
-def test_two_users_each_keep_their_runs(eitrbf, log_in):
+def test_two_users_each_keep_their_runs(eitrbf, log_in, server):
     log_in("ann")
     eitrbf(*SMALL, "model=mean")
-    (anns,) = eitrbf.results(filter="params.model = 'mean'").run_id.unique()
+    (anns,) = load_results(filter="params.model = 'mean'").run_id.unique()
+    experiment = eitrbf.store().client.get_run(anns).info.experiment_id
 
-    log_in("bob")
+    log_in("bob")  # Her experiment is hidden from him, but holds the name.
     assert "Skipping" not in eitrbf(*SMALL, "model=mean")
-    assert "Skipping 1 of 1" in eitrbf(*SMALL, "model=mean")
+    grant = {
+        "username": "bob",
+        "resource_type": "experiment",
+        "resource_id": experiment,
+        "permission": "READ",
+    }
+    as_admin(f"{server.uri}/api/3.0/mlflow/users/permissions/grant", grant)
+    assert "Skipping 1 of 2" in eitrbf(*SMALL, "model=mean", "seed=0,1")
     assert "/#/experiments/" in eitrbf("ui")
     assert "does not allow you" in eitrbf("runs", "rm", anns, "--yes", code=2)
-    assert eitrbf.results(filter="params.model = 'mean'").run_id.nunique() == 2
+    assert load_results(filter="params.model = 'mean'").run_id.nunique() == 3
 
     log_in("bob", "eitrbf")
     assert "you may not write" in eitrbf(*SMALL, "runs_dir=refused", code=2)
