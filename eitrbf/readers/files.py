@@ -115,7 +115,7 @@ def _contents(
             else:
                 raise InputError("it has no variables")
             if isinstance(content, Listing):
-                content = replace(_as_stated(content, layout), sensor=sensor)
+                content = _as_stated(content, layout, sensor)
             elif sensor.protocol:
                 content = on_sensor(_at_frequency(content, layout), sensor)
             else:
@@ -128,15 +128,18 @@ def _contents(
     return contents
 
 
-def _as_stated(listing: Listing, layout: Layout) -> Listing:
+def _as_stated(listing: Listing, layout: Layout, sensor: Sensor) -> Listing:
     """What the user states goes before what the format does."""
     values = np.asarray(listing.values)
     if values.dtype.kind not in "iufc":
         raise InputError(f"it must hold numbers, not {values.dtype}")
     if layout.frequency not in (None, 1):
         raise InputError("--frequency counts from 1, and it has 1")
+    if sensor.protocol and listing.order == "rotating":  # The protocol's rows give the order instead.
+        listing = replace(listing, order=None)
     stated = layout.model_dump(include={"order", "frames_in", "is_complex"}, exclude_none=True)
-    return replace(listing, values=values, skips=(layout.drive_skip, layout.sense_skip), **stated)
+    skips = layout.drive_skip, layout.sense_skip
+    return replace(listing, values=values, skips=skips, sensor=sensor, **stated)
 
 
 def on_sensor(frames: Frames, sensor: Sensor) -> Frames:

@@ -42,6 +42,15 @@ def test_goe_mf(lab, cases, series, tmp_path, is_half):
     assert (frames.is_half, frames.rate) == (is_half, 13)
 
 
+def test_a_protocol_goes_before_the_order_of_a_format(tmp_path, lab):
+    rows = [[d, d + 1, d + p, d + p + 1] for d in range(16) for p in range(2, 15)]
+    table = np.array(rows) % 16 + 1
+    voltages = squares(lab, [()])[0, table[:, 0] - 1, table[:, 2] - 1]
+    (tmp_path / "a.get").write_bytes(np.pad(voltages, (0, 48)).astype("<f4").tobytes())
+    frames = read_frames(tmp_path / "a.get", protocol=table)
+    np.testing.assert_allclose(frames.voltages, [voltages], rtol=1e-6)
+
+
 def test_sheffield_and_other_half_frames(lab, cases, series, tmp_path):
     half = squares(lab, cases)[:, *np.transpose(HALF)]
     for listed in (
