@@ -1,7 +1,7 @@
 """Small tables whose columns are known by their headings."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -45,9 +45,21 @@ def read_columns(
     return {name: np.array(values) for name, values in columns.items()}, np.array(list(body))
 
 
+def read_rows(path: Path, names: Collection[str]) -> dict[int, dict[str, str]]:
+    """By line number, each row's text under each of the `names`. The header must have them all, in any case."""
+    for rows, line, cells in _possible_headers(_readings(path)):
+        headings = [cell.lower().lstrip("#") for cell in cells]
+        if all(headings.count(name) == 1 for name in names):
+            return {
+                number: {name: _cell(row, headings.index(name)) for name in names}
+                for number, row in _under_header(rows, line).items()
+            }
+    raise InputError(f"it needs a header that names each of these columns once: {','.join(names)}")
+
+
 def _readings(path: Path) -> list[Rows]:
     """One for each delimiter. In a line such as 160,0 only the header tells a delimiter from a decimal mark."""
-    check_size(path.stat().st_size, _MOST_BYTES, "bytes")
+    check_size(path.stat().st_size, _MOST_BYTES, "bytes", "Check that it is the right file")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return [_filled(sheet_rows(path, None, "a file of its own"))]
     with open_text(path) as file:
@@ -80,13 +92,10 @@ def _table(
 ) -> tuple[dict[str, int], Rows]:
     """The place of each column that is there, and the rows under the header."""
     names = list(spellings)
-    for rows in readings:
-        for line, cells in islice(rows.items(), _MOST_TITLES):
-            places = _headed(cells, spellings, line)
-            if all(name in places for name in names[:needed]):
-                return places, _body(
-                    {at: row for at, row in rows.items() if row != cells}, line + 1, len(cells)
-                )
+    for rows, line, cells in _possible_headers(readings):
+        places = _headed(cells, spellings, line)
+        if all(name in places for name in names[:needed]):
+            return places, _under_header(rows, line)
     for rows in readings:
         numbers = (
             line for line, cells in rows.items() if len(cells) >= needed and all(map(_is_number, cells))
@@ -100,6 +109,20 @@ def _table(
     raise InputError(
         f"it needs a header that names the columns {', '.join(names[:needed])}, and numbers under it"
     )
+
+
+def _possible_headers(readings: list[Rows]) -> Iterator[tuple[Rows, int, list[str]]]:
+    """Each reading with the number and the cells of each of its first lines."""
+    for rows in readings:
+        for line, cells in islice(rows.items(), _MOST_TITLES):
+            yield rows, line, cells
+
+
+def _under_header(rows: Rows, header_line: int) -> Rows:
+    """Without any repeats of the header."""
+    header = rows[header_line]
+    others = {line: cells for line, cells in rows.items() if cells != header}
+    return _body(others, header_line + 1, len(header))
 
 
 def _headed(cells: list[str], spellings: Mapping[str, Sequence[str]], line: int) -> dict[str, int]:
@@ -124,7 +147,9 @@ def _body(rows: Rows, first: int, width: int) -> Rows:
     body = {line: cells for line, cells in rows.items() if line >= first and not COMMENT.match(cells[0])}
     for line, cells in body.items():
         if any(map(_is_number, cells[width:])):
-            raise InputError(f"line {line} has more than {width} cells. Is a comma the decimal mark?")
+            raise InputError(
+                f"line {line} has more cells than the header or first row. Is a comma the decimal mark?"
+            )
     return body
 
 

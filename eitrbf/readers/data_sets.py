@@ -25,9 +25,14 @@ def every_array(path: Path) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
+def first_index(path: Path) -> int:
+    """That from which the arrays of such a file count."""
+    return 1 if path.suffix.lower() == ".mat" else 0
+
+
 def mesh_of(arrays: Mapping[str, np.ndarray], path: Path) -> Mesh:
     """From the `nodes` and `triangles` of that file."""
-    first = 1 if path.suffix.lower() == ".mat" else 0
+    first = first_index(path)
     nodes = shaped_array(arrays, "nodes", nodes=None, coordinates=None)
     if nodes.shape[1] == 3 and not np.ptp(nodes[:, 2]):  # As pyEIT and meshio give a flat mesh.
         nodes = nodes[:, :2]

@@ -7,6 +7,6 @@ MOST_VALUES = 200_000_000  # 960,000 frames of 208 values
 MOST_WORDS = 2_000_000  # Cells of a table that hold text.
 
 
-def check_size(size: int, most: int, unit: str) -> None:
+def check_size(size: int, most: int, unit: str, advice: str = "Split the recording") -> None:
     if size > most:
-        raise InputError(f"it holds {size:,} {unit}, and the limit is {most:,}. Split the recording")
+        raise InputError(f"it holds {size:,} {unit}, and the limit is {most:,}. {advice}")

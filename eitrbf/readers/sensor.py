@@ -20,7 +20,7 @@ from eitrbf.physics.sensor import ELECTRODE_LIMITS, USUAL_SENSOR, Sensor
 from eitrbf.physics.wall import Wall, boundary_loops
 from eitrbf.readers.columns import read_columns
 from eitrbf.readers.containers import reading
-from eitrbf.readers.data_sets import every_array, mesh_of
+from eitrbf.readers.data_sets import every_array, first_index, mesh_of
 from eitrbf.readers.limits import check_size
 
 Part = str | Path | ArrayLike | None  # A file, or its table as an array.
@@ -32,7 +32,7 @@ _NUMBER = {"number": ["number", "electrode", "no", "no.", "nr", "id", "index"]}
 _PAIRS = {"source": ["source", "a"], "sink": ["sink", "b"], "plus": ["plus", "m"], "minus": ["minus", "n"]}
 _COUNT_ADVICE = ". It names a file of places; the number of electrodes follows from the frames"
 _MOST_CORNERS = 100_000
-_MOST_VALUES = 4096  # In a frame. Judging one takes matrices of this size squared.
+_LONGEST_FRAME = 4096  # In values. Judging one takes matrices of this size squared.
 _MOST_MESH_BYTES = 200 * 2**20
 
 
@@ -62,13 +62,16 @@ def read_electrodes(electrodes: Part) -> np.ndarray | None:
 def _read(role: str, part: Any, reader: Callable[[Any], Any]) -> Any:
     if part is None:
         return None
-    name = f" {part}" if isinstance(part, str | Path) else ""
+    name = role
+    if isinstance(part, str | Path):
+        name = f"{role} {part}"
+        part = Path(part).expanduser()
     try:
-        if name and not (part := Path(part).expanduser()).is_file():
+        if isinstance(part, Path) and not part.is_file():
             raise InputError("there is no such file" + (_COUNT_ADVICE if part.name.isdecimal() else ""))
         return reader(part)
     except InputError as error:
-        raise InputError(f"cannot use the {role}{name}: {error}") from error
+        raise InputError(f"cannot use the {name}: {error}") from error
 
 
 def _table(part: Any, spellings: Mapping[str, Sequence[str]], needed: int) -> dict[str, np.ndarray]:
@@ -95,15 +98,14 @@ def _wall(part: Any) -> Wall:
     if isinstance(part, Mesh):
         return Wall.of(*boundary_loops(part))
     table = _table(part, _CORNER, 2)
-    if len(table["x"]) > _MOST_CORNERS:
-        raise InputError(f"it has {len(table['x']):,} corners, and the limit is {_MOST_CORNERS:,}")
+    check_size(len(table["x"]), _MOST_CORNERS, "corners", "Simplify the outline")
     return Wall.of(np.column_stack([table["x"], table["y"]]))
 
 
 def _meshio_mesh(path: Path) -> Mesh:
     import meshio
 
-    check_size(path.stat().st_size, _MOST_MESH_BYTES, "bytes")
+    check_size(path.stat().st_size, _MOST_MESH_BYTES, "bytes", "Give a coarser mesh, or its outline")
     # meshio prints what each of its readers makes of a file, and exits if none takes it.
     with reading("mesh"), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         try:
@@ -135,11 +137,11 @@ def _places(part: Any) -> np.ndarray:
 
 def _protocol(part: Any, electrodes: int | None) -> Protocol:
     if isinstance(part, Path) and part.suffix.lower() in ARRAY_ENDINGS:
-        part = _protocol_of(every_array(part), first=1 if part.suffix.lower() == ".mat" else 0)
+        part = _protocol_of(every_array(part), first_index(part))
     protocol = part if isinstance(part, Protocol) else _pairs(_table(part, _PAIRS, len(_PAIRS)), electrodes)
-    if not len(protocol.currents) <= len(protocol) <= _MOST_VALUES:
+    if not len(protocol.currents) <= len(protocol) <= _LONGEST_FRAME:
         raise InputError(
-            f"it has {len(protocol):,} values, and {len(protocol.currents)} to {_MOST_VALUES} are possible"
+            f"it has {len(protocol):,} values, and {len(protocol.currents)} to {_LONGEST_FRAME} are possible"
         )
     is_idle = ~(protocol.driven.any(axis=1) & np.ptp(protocol.sense, axis=1).astype(bool))
     if is_idle.any():

@@ -57,6 +57,15 @@ def test_a_mesh_or_a_workbook_stands_in_for_the_outline(tmp_path, name):
     assert wall_of(path) == wall_of(SQUARE)
 
 
+def test_too_large_an_outline_is_not_called_a_recording(tmp_path):
+    with pytest.raises(InputError, match=r"100,001 corners.* Simplify"):
+        wall_of(np.zeros((100_001, 2)))
+    with (tmp_path / "outline.csv").open("wb") as file:
+        file.truncate(2**25)
+    with pytest.raises(InputError, match=r"the limit is .* the right file"):
+        wall_of(tmp_path / "outline.csv")
+
+
 def test_a_hole_in_a_mesh_stays_a_hole():
     disc = ring_mesh(10)
     ring = Mesh(disc.nodes, disc.triangles[np.hypot(*disc.centroids.T) > 0.3])

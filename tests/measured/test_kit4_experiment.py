@@ -65,6 +65,8 @@ def test_sightings_of_a_known_disc():
     [
         (HEADER.replace("size", "radius"), "needs a header"),
         (HEADER + "1_1,metal,circle,0,0,0.2", "line 2: kind"),
+        (HEADER.replace("x", "x (m)"), "needs a header"),
+        (HEADER + "1_1,resistive,circle,0,0,0.2\n" * 2, "line 3 repeats the object of line 2"),
     ],
 )
 def test_a_bad_table_of_targets(tmp_path, text, message):
