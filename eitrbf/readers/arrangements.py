@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,27 @@ _SAMPLED_FRAMES = 12
 _SAMPLED_VALUES = 4096  # Of a line.
 _SEARCHED_FRAMES = 200  # For those that are not lost.
 _LEAST_ALIKE = 0.1  # The share of their values in which two frames of one tank are alike.
-_UNLIKELY = 3  # How far-fetched it is to take like neighbours for re and im.
+_ALIKE = 0.45  # Two values are alike if they differ by less than this share of the larger.
+_MEASURABLE = (1e-30, 1e30)  # A smaller magnitude is zero, and a larger one is an overload.
+
+
+class _Parts(IntEnum):
+    """Where real and imaginary parts are taken to be, from the plainest reading to the most far-fetched."""
+
+    IN_PAIRS_OF_LINES = 0
+    NOT_APART = 1
+    WITHIN_LINES = 2
+    IN_LIKE_NEIGHBOURS = 3
+
+
+class Rank(NamedTuple):
+    """Of several arrangements that fit, the lowest is the plainest."""
+
+    unexplained: int  # As in `Trimmed`.
+    is_split: bool  # Whether a frame is not simply one row or column.
+    drops_empty_lines: bool
+    tidiness: int
+    parts: _Parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +49,8 @@ class Arrangement:
     imaginary: np.ndarray | None
     electrodes: int
     notes: tuple[str, ...]
-    rank: tuple[int, ...]  # Of several that fit, the lowest is the plainest reading.
+    rank: Rank
     is_plain: bool  # False where the sizes may fit by chance, as those of one long list do.
-    needs_proof: bool  # It leaves out numbers that do not look like labels.
 
     def __len__(self) -> int:
         return len(self.real)
@@ -40,8 +61,12 @@ class Arrangement:
 
     @property
     def is_split(self) -> bool:
-        """Whether a frame is not simply one row or column."""
-        return bool(self.rank[1])
+        return self.rank.is_split
+
+    @property
+    def needs_proof(self) -> bool:
+        """Whether it leaves out numbers that do not look like labels."""
+        return self.rank.unexplained > 0
 
     def listed(self, frames: slice | np.ndarray) -> np.ndarray:
         """(frames, size)"""
@@ -62,9 +87,10 @@ class Arrangement:
 
 def measurable(array: np.ndarray) -> np.ndarray:
     """Double precision, with NaN for infinities and for what meters write on overload, such as 9.9e37."""
+    least, most = _MEASURABLE
     with np.errstate(invalid="ignore", over="ignore"):
         array = array.astype(complex if np.iscomplexobj(array) else float)
-        return np.where(np.abs(array) < 1e30, array * (np.abs(array) > 1e-30), np.nan)
+        return np.where(np.abs(array) < most, array * (np.abs(array) > least), np.nan)
 
 
 def arrangements(listing: Listing) -> Iterator[Arrangement]:
@@ -73,21 +99,22 @@ def arrangements(listing: Listing) -> Iterator[Arrangement]:
         for lines, notes, unexplained in trimmed(all_lines, way):
             if unexplained and listing.sensor.protocol:  # It may be the protocol that lacks a row.
                 continue
-            for real, imaginary, parts, effort in _complex_readings(lines, way, listing.is_complex):
+            for real, imaginary, about_parts, parts in _complex_readings(lines, way, listing.is_complex):
                 for electrodes, size in _frame_sizes(listing.sensor, *real.shape):
-                    is_split = real.shape[1] != size
-                    if is_split and listing.frames_in:
+                    is_cut = real.shape[1] != size
+                    if is_cut and listing.frames_in:
                         continue
+                    is_split = is_cut or parts == _Parts.IN_LIKE_NEIGHBOURS
                     # A label among whole frames would pass for one. In a block it would spoil the size.
-                    tidiness = -lines.size if is_split or effort == _UNLIKELY else lines.size
+                    tidiness = -lines.size if is_split else lines.size
+                    is_one_list = is_cut and len(real) <= 1
                     yield Arrangement(
                         _by_frame(real, size),
                         None if imaginary is None else _by_frame(imaginary, size),
                         electrodes,
-                        emptied + notes + parts,
-                        rank=(unexplained, is_split or effort == _UNLIKELY, bool(emptied), tidiness, effort),
-                        is_plain=not unexplained and effort < 2 and (len(real) > 1 or not is_split),
-                        needs_proof=bool(unexplained),
+                        emptied + notes + about_parts,
+                        Rank(unexplained, is_split, bool(emptied), tidiness, parts),
+                        is_plain=not (unexplained or is_one_list) and parts < _Parts.WITHIN_LINES,
                     )
 
 
@@ -144,23 +171,24 @@ def _slices(array: np.ndarray, frames_in: Lines | None, sensor: Sensor) -> Itera
 
 def _complex_readings(
     lines: np.ndarray, way: Lines, is_complex: bool | None
-) -> Iterator[tuple[np.ndarray, np.ndarray | None, tuple[str, ...], int]]:
-    """The lines as they are and as real and imaginary parts, each with a note and how far-fetched it is."""
+) -> Iterator[tuple[np.ndarray, np.ndarray | None, tuple[str, ...], _Parts]]:
+    """The lines as they are and as real and imaginary parts, each with a note."""
     if np.iscomplexobj(lines) or not is_complex:
-        yield lines, None, (), 1
+        yield lines, None, (), _Parts.NOT_APART
     if np.iscomplexobj(lines) or is_complex is False:
         return
     # A column of zeros is how a simulator writes imaginary parts. A row of them is a lost frame.
     if len(lines) % 2 == 0 and (is_complex or _differ(lines[::2], lines[1::2], way == "columns")):
         note = f"{way} read in pairs as real and imaginary parts (--complex no reads each as a frame)"
-        yield lines[::2], lines[1::2], (note,), 0
+        yield lines[::2], lines[1::2], (note,), _Parts.IN_PAIRS_OF_LINES
     if lines.shape[1] % 2 == 0:
         real, imaginary = lines[:, ::2], lines[:, 1::2]
         is_likely = is_complex or _differ(real, imaginary, may_be_zero=True)
-        yield real, imaginary, ("real and imaginary parts in turn",), 2 if is_likely else _UNLIKELY
+        parts = _Parts.WITHIN_LINES if is_likely else _Parts.IN_LIKE_NEIGHBOURS
+        yield real, imaginary, ("real and imaginary parts in turn",), parts
         real, imaginary = np.hsplit(lines, 2)
         if is_complex or _differ(real, imaginary, may_be_zero=True):
-            yield real, imaginary, ("real parts, then imaginary parts",), 2
+            yield real, imaginary, ("real parts, then imaginary parts",), _Parts.WITHIN_LINES
 
 
 def _differ(first: np.ndarray, second: np.ndarray, may_be_zero: bool) -> bool:
@@ -174,6 +202,6 @@ def _differ(first: np.ndarray, second: np.ndarray, may_be_zero: bool) -> bool:
     is_paired = (is_there == second.any(axis=1)).all() or (may_be_zero and not (second.any() or has_nan))
     # However large an object is, it leaves some values much as they were.
     is_alike = (first * second > 0) & (
-        np.abs(first - second) < 0.45 * np.maximum(np.abs(first), np.abs(second))
+        np.abs(first - second) < _ALIKE * np.maximum(np.abs(first), np.abs(second))
     )
     return bool(is_there.any() and is_paired and (is_alike.mean(axis=1) < _LEAST_ALIKE).all())

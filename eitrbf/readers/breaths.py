@@ -47,9 +47,8 @@ def _usual_depth(values: np.ndarray, least: float) -> float:
     So neither a few large steps, as when the subject is turned, nor many small heartbeats pass for breaths.
     """
     low, high = np.quantile(values, _BULK)
-    values = values.clip(
-        low - (high - low) / 2, high + (high - low) / 2
-    )  # One cough must not outweigh them all.
+    # One cough must not outweigh them all.
+    values = values.clip(low - (high - low) / 2, high + (high - low) / 2)
     usual = 0.0
     most = 0.0
     for swing in np.ptp(values) * _LADDER:

@@ -24,6 +24,9 @@ MOST_RECIPROCITY_ERROR = 0.06  # Of a reading that has no other proof.
 _DOUBTFUL = 0.07
 _CONVINCING = 0.2
 _PLAUSIBLE = 0.45
+# Another pattern must have less than so many times the best reading's departure: for no larger a ring, and for one.
+_RIVAL_FACTOR = 0.4
+_LARGER_RIVAL_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -148,14 +151,19 @@ def _bar(rival: Reading, best: Reading | None) -> float:
     if best is None:
         return _PLAUSIBLE  # The file is refused anyway, so this only improves the message.
     is_larger = rival.arrangement.electrodes > best.arrangement.electrodes
-    return min(_CONVINCING, (1.5 if is_larger else 0.4) * best.departure)
+    return min(_CONVINCING, (_LARGER_RIVAL_FACTOR if is_larger else _RIVAL_FACTOR) * best.departure)
+
+
+def _plainness(reading: Reading) -> tuple[int, bool]:
+    rank = reading.arrangement.rank
+    return rank.unexplained, rank.is_split
 
 
 def _chosen(readings: list[Reading]) -> Reading | None:
     """The plainest of those that come close to the best. Reciprocity holds whatever the objects, so it goes first."""
     fitting = [each for each in readings if each.fits] or readings
-    plainest = min((each.arrangement.rank[:2] for each in fitting), default=())
-    proven = [each for each in fitting if each.is_proven and each.arrangement.rank[:2] == plainest]
+    plainest = min(map(_plainness, fitting), default=None)
+    proven = [each for each in fitting if each.is_proven and _plainness(each) == plainest]
     bar = max((each.score for each in proven or fitting), default=0) - _CLOSE
     close = [each for each in proven or fitting if each.score >= bar]
     close = [each for each in close if each.is_proven] or close

@@ -62,13 +62,14 @@ class Cells:
                     blanks.append(len(real))
                 elif isinstance(cell, str):
                     words.setdefault(len(starts) - 1, {})[len(real) - starts[-1]] = cell
-                    check_size(word_count := word_count + 1, MOST_WORDS, "cells of text or more")
+                    word_count += 1
+                    check_size(word_count, MOST_WORDS, "cells of text or more")
                 elif cell.imag:
                     complex_places.append(len(real))
                     imaginary.append(cell.imag)
                 real.append(np.nan if isinstance(cell, str) else cell.real)
             starts.append(len(real))
-            if len(real) + len(starts) > MOST_VALUES:
+            if len(real) + len(starts) > MOST_VALUES:  # Spares a call for each of millions of rows.
                 check_size(max(len(real), len(starts)), MOST_VALUES, "cells or more")
         numbers: np.ndarray = np.asarray(real)
         if imaginary:

@@ -22,6 +22,7 @@ from eitrbf.threads import row_blocks
 _STEADY = 0.02  # The frames of a reference may differ by this much beyond their noise.
 _NEAR = 2.0  # A frame that looks like no disc is still imaged within this factor of the reference.
 _NOTABLE_DISAGREEMENT = 0.3  # Of a change with its reciprocal.
+_ROUNDING = 1e-6  # A smaller disagreement is none.
 
 
 class _Rows(NamedTuple):
@@ -173,10 +174,12 @@ def _backwards_order(frames: Frames, reference: Reference) -> np.ndarray | None:
     # Over the frames that changed most, since a few with an object may stand among many with noise alone.
     sizes = np.linalg.norm(values, axis=1)
     rows = sizes >= 0.5 * sizes.max()
-    if not np.linalg.norm(disagreement[rows]) > _NOTABLE_DISAGREEMENT * np.linalg.norm(sizes[rows]) > 1e-6:
+    as_listed = np.linalg.norm(disagreement[rows])
+    notable = _NOTABLE_DISAGREEMENT * np.linalg.norm(sizes[rows])
+    if not as_listed > notable > _ROUNDING:
         return None
-    other = fit(values[rows][:, swap], alive[rows][:, swap]).residual
-    return swap if np.linalg.norm(other) < np.linalg.norm(disagreement[rows]) / 3 else None
+    swapped = np.linalg.norm(fit(values[rows][:, swap], alive[rows][:, swap]).residual)
+    return swap if swapped < as_listed / 3 else None
 
 
 def _raw_changes(
@@ -206,11 +209,14 @@ def _changes(frames: np.ndarray, reference: Reference, is_half: bool) -> _Rows:
     fit = usual.reciprocity.fit(values, alive)
     values = np.where(alive, values, fit.fitted)
 
-    noise = fit.deviation()
-    if is_half or not (fit.spare > 1).any():
-        # Where each value stands twice, its noise does too.
+    if not is_half and (fit.spare > 1).any():
+        noise = fit.deviation()
+    elif usual.shows_noise:
         weakest = _filled(values, alive, usual) @ usual.weakest
-        noise = np.sqrt(np.mean(weakest**2, axis=1) / (2 if is_half else 1)) * usual.shows_noise
+        repeats = 2 if is_half else 1  # Where each value stands twice, its noise does too.
+        noise = np.sqrt(np.mean(weakest**2, axis=1) / repeats)
+    else:
+        noise = np.zeros(len(values))
     errors = _reciprocity_error(voltages, alive, usual, is_half)
     return _Rows(values, alive, factor, np.nan_to_num(noise), errors)
 

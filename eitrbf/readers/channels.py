@@ -55,8 +55,8 @@ def _at_limit(sizes: np.ndarray, reference: np.ndarray, expected: np.ndarray) ->
 def wild_channels(fit: ReciprocalFit, alive: np.ndarray) -> np.ndarray:
     """(n, M). Neither of two reciprocal values that are far apart can be trusted."""
     errors = np.abs(fit.residual)
-    usual = _WILD_MEDIANS * row_medians(errors, alive)
-    return errors > np.maximum(usual, _WILD_CHANGE + _WILD_SHARE * np.minimum(np.abs(fit.fitted), 1))
+    by_medians = _WILD_MEDIANS * row_medians(errors, alive)
+    return errors > np.maximum(by_medians, _WILD_CHANGE + _WILD_SHARE * np.minimum(np.abs(fit.fitted), 1))
 
 
 def on_strange_electrodes(changes: np.ndarray, usual: UsualChanges) -> np.ndarray:
@@ -70,7 +70,8 @@ def on_strange_electrodes(changes: np.ndarray, usual: UsualChanges) -> np.ndarra
     weighted = changes @ strangeness
     whole = np.vecdot(weighted, changes)
     shares = np.sqrt(whole.clip(0) / (np.vecdot(changes, changes) + 1e-300))
-    rows = np.flatnonzero((whole > _STRANGE_SIZE**2 * len(protocol)) & (shares > _STRANGE[-1][0]))
+    least_share = min(share for share, _ in _STRANGE)
+    rows = np.flatnonzero((whole > _STRANGE_SIZE**2 * len(protocol)) & (shares > least_share))
     faulty = np.zeros(changes.shape, bool)
     # Where a pattern drives all electrodes at once, none can be left out.
     used = protocol.electrodes_used.T[protocol.electrodes_used.mean(axis=0) < _MOST_USED]

@@ -16,6 +16,7 @@ from eitrbf.readers.orders import ELECTRODE_COUNTS
 
 KIT4_ELECTRODE_WIDTH = float(np.degrees(2.5 / 14))  # 2.5 cm on a radius of 14 cm
 KTC_ELECTRODE_WIDTH = 5.625
+_MOST_KUOPIO_VALUES = 20_000
 # Lines of a Sciospec header, counted from 1. The oldest header has 9 lines and lacks these.
 _RATE_LINE = 10
 _MODE_LINE = 14
@@ -38,8 +39,9 @@ def kuopio_frames(arrays: Mapping[str, np.ndarray], variable: str | None) -> Fra
     sense = arrays[pairs]
     if not (
         drives.ndim == sense.ndim == 2
-        and len(drives) == len(sense) in ELECTRODE_COUNTS
-        and 0 < values.size == drives.shape[1] * sense.shape[1] <= 20_000
+        and len(drives) == len(sense)
+        and len(drives) in ELECTRODE_COUNTS
+        and 0 < values.size == drives.shape[1] * sense.shape[1] <= _MOST_KUOPIO_VALUES
         and values.shape in ((values.size,), (values.size, 1), (sense.shape[1], drives.shape[1]))
     ):
         raise InputError(
@@ -60,9 +62,10 @@ def sciospec_frames(text: str) -> Frames:
     lines = text.lstrip().splitlines()
     if not lines or not lines[0].strip().isdecimal() or len(lines[0]) > 9:
         raise InputError("a Sciospec file starts with the number of lines in its header")
+    header_length = int(lines[0])
     drives: list[list[float]] = []
     blocks: list[list[list[float]]] = []
-    for number, line in list(enumerate(lines, 1))[int(lines[0]) :]:
+    for number, line in enumerate(lines[header_length:], header_length + 1):
         try:
             values = [float(word) for word in line.replace(",", ".").split()]
         except ValueError:
@@ -91,8 +94,8 @@ def sciospec_frames(text: str) -> Frames:
             f"within its {channels} channels. The file may be cut short"
         )
     identity = np.eye(count)
-    (source, sink) = np.array(drives, int).T - 1
-    header = dict(enumerate((line.strip() for line in lines[: int(lines[0])]), 1))
+    source, sink = np.array(drives, int).T - 1
+    header = dict(enumerate((line.strip() for line in lines[:header_length]), 1))
     mode = header.get(_MODE_LINE, "1")
     if mode not in _SKIP_OF_MODE:
         raise InputError(f"line {_MODE_LINE} gives the measuring mode {mode[:20]!r}, where 1 to 4 are known")

@@ -178,9 +178,10 @@ def _in_pattern(frames: Frames, layout: Layout) -> Frames:
         raise InputError(
             "it states its own pattern, which is another. Leave out --drive-skip and --sense-skip"
         )
-    taken = f"{frames.electrodes} {'chosen' if any(skips) else 'adjacent'} drives"
     if asked is None:
         taken = f"own {frames.protocol.currents.shape[1]} drives"
+    else:
+        taken = f"{frames.electrodes} {'chosen' if any(skips) else 'adjacent'} drives"
     return replace(asked or frames, notes=(f"{frames.notes[0]}, with its {taken}",))
 
 

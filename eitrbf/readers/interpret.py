@@ -17,6 +17,7 @@ _COMPARED_FILES = 12
 # For the ratio of two frames with gains left in: its typical logarithm, and the share that breaks reciprocity.
 _MOST_LOG_RATIO = 0.4
 _MOST_RATIO_ERROR = 0.4
+_ABOUT_AS_GOOD = 1.5  # A reading may break reciprocity so many times as much as the best.
 _UPSIDE_DOWN = -0.8  # As a likeness.
 _LEAST_SIGN_AGREEMENT = 0.2  # The share of right signs less that of wrong ones.
 
@@ -52,7 +53,9 @@ def _following(file: Candidates, example: Reading | None) -> Reading | None:
     if reading.reciprocity_error < MOST_RECIPROCITY_ERROR:
         return reading
     own = file.best
-    return reading if own and own.fits and reading.reciprocity_error < 1.5 * own.reciprocity_error else None
+    if own and own.fits and reading.reciprocity_error < _ABOUT_AS_GOOD * own.reciprocity_error:
+        return reading
+    return None
 
 
 def _own(file: Candidates) -> Reading | None:
@@ -75,7 +78,7 @@ def _by_ratios(files: list[Candidates]) -> Reading | None:
                 np.vstack([each.sample for each in (example, *others) if each]), order
             )
     # The plainest goes before one that is its equal by reciprocity.
-    bar = min(_MOST_RATIO_ERROR, 1.5 * min(errors.values(), default=0))
+    bar = min(_MOST_RATIO_ERROR, _ABOUT_AS_GOOD * min(errors.values(), default=0))
     return next((example for example, error in errors.items() if error <= bar), None)
 
 
@@ -172,8 +175,8 @@ def _why_unread(file: Candidates) -> str:
         f"its {shape} values do not look like a circular tank with {_pattern(listing.skips)} in any known order "
         f"(likeness {max(scores):.2f}, where {LEAST_LIKENESS} is needed). Give the voltages as measured, not "
         "differences from a reference or decibels. For another pattern pass --drive-skip and --sense-skip, or "
-        "--protocol. If "
-        "the body is far from round, give its --outline. If each channel has its own gain, state the order with --order"
+        "--protocol. If the body is far from round, give its --outline. If each channel has its own gain, state "
+        "the order with --order"
     )
 
 

@@ -16,16 +16,17 @@ from eitrbf.readers.matlab import mat_arrays
 
 SIDE = 256  # Of a segmentation, in pixels.
 _MOST_MISSING = 0.15  # Share of a level's values that a frame may lack: enough for a dead channel.
+_SCALES = (0.2, 5)  # The factor between a target's frame and the empty tank's must lie between these.
 REFERENCE = "ref.mat"
 
 
-class Layout(NamedTuple):
+class _Paths(NamedTuple):
     frames: str  # The folder with REFERENCE and data1.mat, data2.mat, ...
     truth: str
 
 
-EVALUATION = Layout("evaluation_datasets/level{level}", "GroundTruths/level_{level}/{number}_true.mat")
-TRAINING = Layout("TrainingData", "GroundTruths/true{number}.mat")
+EVALUATION = _Paths("evaluation_datasets/level{level}", "GroundTruths/level_{level}/{number}_true.mat")
+TRAINING = _Paths("TrainingData", "GroundTruths/true{number}.mat")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def find_files(folder: Path, levels: Sequence[int]) -> list[LevelFiles]:
     )
 
 
-def _level_files(folder: Path, level: int, layout: Layout) -> LevelFiles:
+def _level_files(folder: Path, level: int, layout: _Paths) -> LevelFiles:
     inside = folder / layout.frames.format(level=level)
     found = {path.stem.removeprefix("data"): path for path in inside.glob("data*.mat")}
     targets = dict(sorted((int(number), path) for number, path in found.items() if number.isdecimal()))
@@ -81,7 +82,8 @@ def read_difference(path: Path, reference: np.ndarray, kept: np.ndarray) -> np.n
     frame = _checked(_read(path, "Uel")[0], kept, f"{path}: Uel")
     difference = np.where(kept, frame - reference, np.nan)
     known = np.isfinite(difference)
-    if not 0.2 < frame[known] @ reference[known] / (reference[known] @ reference[known]) < 5:
+    scale = frame[known] @ reference[known] / (reference[known] @ reference[known])
+    if not _SCALES[0] < scale < _SCALES[1]:
         raise InputError(
             f"{path}: Uel is unlike the empty tank's frame; are its unit, sign and order the same?"
         )

@@ -11,6 +11,7 @@ from eitrbf.readers.listing import Lines
 from eitrbf.readers.orders import ELECTRODE_COUNTS, SMALLEST_FRAME
 
 _MOST_LABELS = 6  # At each side.
+_USUAL_LABELS = 2  # Where more than the most look like labels, they are readings, but for so many.
 _MOST_UNEXPLAINED = 2
 # A line is no frame if its `_spread` is below this, and below this share of the widest line's.
 _STEADY = 0.5
@@ -43,7 +44,9 @@ def trimmed(lines: np.ndarray, way: Lines) -> Iterator[Trimmed]:
         width = body.shape[1]
         on_left = _label_places(body.T)
         clocks = _leading([_is_clock(place) for place in body.T[:on_left]])
-        on_right = max(_label_places(body.T[::-1]), int(width > 1 and (body[:, -1] == body[:, -2]).all()))
+        on_right = _label_places(body.T[::-1])
+        if width > 1 and (body[:, -1] == body[:, -2]).all():  # The last value was written again.
+            on_right = max(on_right, 1)
         for left, right in product(*(range(count + _MOST_UNEXPLAINED + 1) for count in (on_left, on_right))):
             unexplained = max(0, left - on_left) + max(0, right - on_right)
             if left + right < width and unexplained <= _MOST_UNEXPLAINED and left >= clocks:
@@ -79,8 +82,10 @@ def _label_lines(lines: np.ndarray, way: Lines) -> tuple[int, int]:
 
     leading, trailing = (_leading([is_label(line) for line in end]) for end in ends)
     if len(lines) > _MOST_LABELS and leading == _MOST_LABELS:  # Readings can be small whole numbers.
-        return 2, 0
-    return leading, max(trailing, int(_ends_in_total(lines)))
+        return _USUAL_LABELS, 0
+    if not trailing and _ends_in_total(lines):
+        trailing = 1
+    return leading, trailing
 
 
 def _label_places(places: np.ndarray) -> int:
@@ -91,10 +96,12 @@ def _label_places(places: np.ndarray) -> int:
         return bool(values.size) and (_is_numbering(values) or (len(values) < 3 and _is_whole(values)))
 
     count = _leading([is_label(column) for column in places[: _MOST_LABELS + 1]])
-    return 2 if count > _MOST_LABELS else count  # Readings can be whole numbers, or rise from frame to frame.
+    # Readings can be whole numbers, or rise from frame to frame.
+    return _USUAL_LABELS if count > _MOST_LABELS else count
 
 
 def _leading(flags: list[bool]) -> int:
+    """How many are true before the first that is not."""
     return [*flags, False].index(False)
 
 

@@ -8,7 +8,12 @@ from eitrbf.instruments.usual_changes import UsualChanges
 
 # Clean tanks reach 0.9, very noisy ones 0.65, and frames in a wrong order about 0.2.
 LEAST_LIKENESS = 0.55
+# A frame whose values have this correlation with their reciprocals gets at least that likeness.
+_RECIPROCAL_CORRELATION = 0.95
 _RECIPROCAL_LIKENESS = 0.78
+# Both are shares of a frame's median magnitude.
+_DEAD = 0.05  # Smaller values are left out.
+_LOG_FLOOR = 0.3  # It is added before a logarithm, so that values near zero do not decide.
 LEAST_VALUES = 0.15  # The share of a frame that must be there. KTC2023's hardest level has a fifth.
 
 
@@ -22,17 +27,17 @@ def likeness(frames: np.ndarray, usual: UsualChanges, by_reciprocity: bool = Tru
     partners = usual.protocol.reciprocals
     sizes = np.abs(frames)
     typical = row_medians(sizes, sizes > 0)
-    kept = sizes > 0.05 * typical
-    logs = np.log(sizes / typical + 0.3)
-    score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + 0.3), kept)
+    kept = sizes > _DEAD * typical
+    logs = np.log(sizes / typical + _LOG_FLOOR)
+    score = _correlation(logs, np.log(np.abs(expected) / np.median(np.abs(expected)) + _LOG_FLOOR), kept)
     if usual.has_both_signs:  # Then they say more than the magnitudes do.
         by_sign = _correlation(*_signed_logs(frames, expected, typical), sizes > 0)
         score = np.where(_is_one_signed(frames), score, by_sign)
     if by_reciprocity and partners is not None:
-        reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > 0.95
+        reciprocal = _correlation(logs, logs[:, partners], kept & kept[:, partners]) > _RECIPROCAL_CORRELATION
         score = np.where(reciprocal & (score > 0), np.maximum(score, _RECIPROCAL_LIKENESS), score)
-    signed = np.abs(_phasor(frames, expected)) > 0.5
-    return score * (signed | _is_one_signed(frames)) * (kept.mean(axis=1) > LEAST_VALUES)
+    signs_follow = (np.abs(_phasor(frames, expected)) > 0.5) | _is_one_signed(frames)
+    return np.where(signs_follow & (kept.mean(axis=1) > LEAST_VALUES), score, 0)
 
 
 def departure(frames: np.ndarray, usual: UsualChanges) -> np.ndarray:
@@ -42,7 +47,8 @@ def departure(frames: np.ndarray, usual: UsualChanges) -> np.ndarray:
     kept = sizes > 0
     seen, ideal = _signed_logs(frames, expected, row_medians(sizes, kept))
     errors = np.where(kept, seen - ideal, 0)
-    return np.sqrt((np.vecdot(errors, errors) + ~kept.any(axis=1)) / np.maximum(kept.sum(axis=1), 1))
+    squares = np.where(kept.any(axis=1), np.vecdot(errors, errors), 1)  # A lost frame is no match.
+    return np.sqrt(squares / np.maximum(kept.sum(axis=1), 1))
 
 
 def reciprocity_error(frames: np.ndarray, usual: UsualChanges) -> np.ndarray:

@@ -14,7 +14,8 @@ from eitrbf.threads import row_blocks
 # The Sheffield Mk1 amplifies each pair so that a uniform disc gives equal values. These undo that, for a pair
 # that lies 2 to 14 electrodes from the drive.
 _SHEFFIELD_GAINS = np.array([849, 213, 87, 45, 28, 21, 19, 21, 28, 45, 87, 213, 849])
-_DRAEGER_VERSIONS = (31, 32, 51)
+_DRAEGER_VERSION = 51
+_OLDER_DRAEGER_VERSIONS = (31, 32)
 _DRAEGER_FRAME = np.dtype([("days", "<f8"), ("values", "<f8", 600), ("rest", "V687")])
 _DRAEGER_WEIGHTS = (0.00098242, -0.00019607)  # Of its two readings. These estimates are EIDORS' and pyEIT's.
 
@@ -34,15 +35,17 @@ def sheffield(path: Path) -> Listing:
 
 def is_draeger(path: Path) -> bool:
     with path.open("rb") as file:
-        return int.from_bytes(file.read(4), "little") in _DRAEGER_VERSIONS
+        return int.from_bytes(file.read(4), "little") in (_DRAEGER_VERSION, *_OLDER_DRAEGER_VERSIONS)
 
 
 def draeger(path: Path) -> Listing:
     """The header names the patient, so nothing but the frame rate is taken from it."""
     with path.open("rb") as file:
         version, length = (int.from_bytes(file.read(4), "little") for _ in range(2))
-        if version != 51:
-            raise InputError(f"it is a Dräger file of format {version}, and only format 51 can be read")
+        if version != _DRAEGER_VERSION:
+            raise InputError(
+                f"it is a Dräger file of format {version}, and only format {_DRAEGER_VERSION} can be read"
+            )
         stated = re.search(rb"Framerate \[Hz\]: *([1-9]\d{0,3})", file.read(min(length, 2**20)))
     rate = float(stated[1]) if stated else None
     records = _records(path, _DRAEGER_FRAME, "Dräger", start=length + 8)["values"]

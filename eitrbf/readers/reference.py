@@ -17,6 +17,7 @@ _NORMAL_SPREAD = 1.48  # Standard deviations in a median deviation.
 _DEAD = (np.log(10), 5)
 _SUSPECT = (0.4, 4)
 _OWN_GAINS = 0.25  # The spread of logarithms from which the channels count as having gains of their own.
+_FAULTY_SHARE = 0.65  # An electrode is faulty if more than this share of its channels is suspect.
 _SIZE_CLASSES = 6
 _MOST_SWAPS = 3
 _SUSPECT_LEADS = 4
@@ -26,9 +27,7 @@ _LEFT_BY_SWAP = 0.6  # Of the squared departure from a disc. A swap that leaves 
 @dataclass(frozen=True, eq=False)
 class Reference:
     usual: UsualChanges  # Of the body that it is taken to be of.
-    voltages: (
-        np.ndarray
-    )  # (M,), real, with the signs of the empty body. Dead channels hold that body's value.
+    voltages: np.ndarray  # (M,), real, with the empty body's signs, and its values in dead channels
     working: np.ndarray  # (M,)
     flips: np.ndarray  # (M,): −1 for pairs that are wired the other way round
     gains: np.ndarray  # (M,): the voltages over the empty body's, with a median of 1
@@ -123,7 +122,7 @@ def _on_faulty_electrodes(suspect: np.ndarray, judged: np.ndarray, protocol: Pro
     """
     is_faulty = np.zeros(len(protocol.currents), bool)
     for used in (protocol.sense != 0, protocol.driven != 0):
-        is_faulty |= suspect @ used.astype(float) > 0.65 * (judged @ used.astype(float))
+        is_faulty |= suspect @ used.astype(float) > _FAULTY_SHARE * (judged @ used.astype(float))
     return protocol.electrodes_used @ is_faulty
 
 

@@ -34,8 +34,10 @@ class _Table:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         if not cells.counts.any():
-            example = [f", but text such as {_first_word(texts)}" for texts in cells.words.values()][-1:]
-            raise InputError(f"it holds no numbers{''.join(example)}")
+            if not cells.words:
+                raise InputError("it holds no numbers")
+            last_row = cells.words[max(cells.words)]
+            raise InputError(f"it holds no numbers, but text such as {_first_word(last_row)}")
         # A row is full if it has over half as many numbers as the row of the typical number has.
         numbers_by_count = np.bincount(cells.counts) * np.arange(cells.counts.max() + 1)
         typical = np.searchsorted(numbers_by_count.cumsum(), numbers_by_count.sum() / 2)
@@ -112,17 +114,15 @@ class _Table:
     def header(self) -> dict[int, str]:
         """The heading of each column of numbers, from all the rows above that name most of them."""
         names: dict[int, str] = {}
-        last = (
-            max(self.columns[-1], self.cells.lengths[self.first] - 1)
-            if self.first in self.cells.words
-            else self.columns[-1]
-        )
+        last = self.columns[-1]
+        if self.first in self.cells.words:
+            last = max(last, self.cells.lengths[self.first] - 1)
         for row, texts in self.cells.words.items():
             if row >= self.first:
                 break
             # Some programs write no heading above the labels.
-            lacking = last + 1 - self.cells.lengths[row]
-            named = {index: texts.get(column - (lacking == 1)) for index, column in enumerate(self.columns)}
+            shift = 1 if self.cells.lengths[row] == last else 0
+            named = {index: texts.get(column - shift) for index, column in enumerate(self.columns)}
             if max(texts) <= last and 2 * sum(map(bool, named.values())) > len(named):
                 names |= {index: f"{names.get(index, '')} {text}" for index, text in named.items() if text}
         return names
