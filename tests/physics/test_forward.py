@@ -19,9 +19,16 @@ def small_model(**protocol):
 
 
 @pytest.mark.parametrize(
-    "name", ["adjacent16_2304", "adjacent16_576", "opposite32_4096", "rotating8_256", "skip4_16_1024"]
+    ("name", "arrays"),
+    [
+        ("adjacent16_2304", ["voltages"]),
+        ("adjacent16_576", ["voltages", "jacobian"]),
+        ("opposite32_4096", ["voltages"]),
+        ("rotating8_256", ["voltages", "jacobian"]),
+        ("skip4_16_1024", ["voltages"]),
+    ],
 )
-def test_matches_eidors(outside_data, name):
+def test_matches_eidors(outside_data, name, arrays):
     file = np.load(outside_data / "eidors_reference" / f"{name}.npz")
     model = ForwardModel(
         Mesh(file["nodes"], file["triangles"]),
@@ -32,7 +39,7 @@ def test_matches_eidors(outside_data, name):
         "voltages": model.voltages(file["conductivity"]),
         "jacobian": model.jacobian(file["conductivity"][1]),
     }
-    for key in ours.keys() & set(file):
+    for key in arrays:
         assert np.abs(ours[key] - file[key]).max() < 1e-9 * np.abs(file[key]).max()
 
 
