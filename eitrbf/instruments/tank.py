@@ -7,7 +7,7 @@ from eitrbf.instruments.instrument import Instrument, Scaling, channel_units
 
 NOISE_LEVELS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)  # Of real instruments, relative to each channel.
 MODEL_ERROR = 0.02  # What a 2D model gets wrong about a change, even where reciprocity holds.
-_CLEAR = 0.7
+_CLEAR = 0.7  # A voltage is well away from zero above this share of its channel's unit.
 _LARGEST = 0.86  # A quantile. With 16 electrodes and the adjacent pattern, 32 of 208 values lie above it.
 
 

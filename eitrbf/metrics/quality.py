@@ -9,7 +9,7 @@ from eitrbf.physics.regions import find_regions
 from eitrbf.readers.change import Change
 
 NO_CHANGE = 1e-4  # Less than the best instruments resolve.
-_LEVELS = (0.35, 0.2, 0.55)  # Of an image's peak. Clear objects are as many at each.
+_THRESHOLDS = (0.35, 0.2, 0.55)  # Of an image's peak. Clear objects are as many at each.
 
 
 class Figures(NamedTuple):
@@ -24,7 +24,7 @@ class Figures(NamedTuple):
     significance: np.ndarray  # The smooth part of the change, in standard deviations of its errors.
     gain: np.ndarray  # The factor between frame and reference that the objects do not account for.
     objects: np.ndarray  # How many the image shows.
-    is_clear: np.ndarray  # Whether that count holds at a lower and a higher level too.
+    is_clear: np.ndarray  # Whether that count holds at a lower and a higher threshold too.
     elongation: np.ndarray  # The greatest ratio of an object's length to its width.
 
     @classmethod
@@ -45,7 +45,7 @@ class Figures(NamedTuple):
             np.sum((each @ axes) ** 2, axis=1) - axes.shape[1] * variance for each in (measured, residuals)
         )
 
-        regions, *others = (find_regions(contrasts, response.mesh, level) for level in _LEVELS)
+        regions, *others = (find_regions(contrasts, response.mesh, bar) for bar in _THRESHOLDS)
         is_changed = change.size >= NO_CHANGE
         return cls(
             misfit=np.where(is_changed, misfit, 0),

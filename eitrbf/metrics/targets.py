@@ -37,14 +37,14 @@ def sightings(conductivity: np.ndarray, mesh: Mesh, targets: Sequence[Target]) -
         change = np.where(distances.argmin(axis=0) == index, sign * (conductivity - 1), 0)
         shown = (change > 0) & (change >= change.max() / 2)
         areas = shown * mesh.areas
-        distance = (
-            np.linalg.norm(areas @ mesh.centroids / areas.sum() - centres[index]) if shown.any() else np.nan
-        )
+        distance = np.nan
+        if shown.any():
+            distance = float(np.linalg.norm(areas @ mesh.centroids / areas.sum() - centres[index]))
         found = distance <= FOUND_WITHIN and change[distances[index].argmin()] > 0
-        overlap = (
-            dice(shown, distances[index] <= target.size, mesh.areas) if target.shape == "circle" else np.nan
-        )
-        results.append(Sighting(bool(found), float(distance), float(overlap)))
+        overlap = np.nan
+        if target.shape == "circle":
+            overlap = float(dice(shown, distances[index] <= target.size, mesh.areas))
+        results.append(Sighting(bool(found), distance, overlap))
     return results
 
 

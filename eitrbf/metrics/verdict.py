@@ -65,9 +65,8 @@ class Quality:
     def most_changed(self) -> int:
         """The index of that frame. One that is spoilt gives way to any that is good or fair."""
         is_accepted = np.isin(self.words, ACCEPTED)
-        return int(
-            np.where(is_accepted if is_accepted.any() else self.change.usable, self.change.size, -1).argmax()
-        )
+        eligible = is_accepted if is_accepted.any() else self.change.usable
+        return int(np.where(eligible, self.change.size, -1).argmax())
 
     @cached_property
     def _first_rule(self) -> np.ndarray:

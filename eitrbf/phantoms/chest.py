@@ -12,6 +12,8 @@ from eitrbf.errors import InputError
 from eitrbf.physics.wall import Wall
 
 REGIONS = ("right front", "right back", "left front", "left back")  # Of the lungs, numbered from 1.
+_RIGHT_FRONT = 1
+_LEFT_FRONT = 3
 _OUTLINE = (0.8, 2.4)  # The standard chest is a superellipse of this depth over width, and this exponent.
 _CORNERS_PER_ELECTRODE = 8
 _EDGE = 0.06  # The width over which one tissue gives way to the next.
@@ -98,7 +100,7 @@ class Chests:
     def __init__(self, wall: Wall, points: np.ndarray) -> None:
         self.wall = wall
         self.points = points
-        self._depths = wall.distance(points).astype(np.float32)
+        self._from_wall = wall.distance(points).astype(np.float32)
 
     def draw(self, count: int, rng: np.random.Generator) -> Breaths:
         def uniform(limits: tuple[float, float]) -> np.ndarray:
@@ -111,11 +113,11 @@ class Chests:
         x, y = _turned(across, along, normal(_BELT_TURN))
         heart = _oval(x, y, *map(uniform, _HEART))
         spine = _oval(x, y, *map(uniform, _SPINE))
-        cavity = _step(self._depths - uniform(_WALL))
+        cavity = _step(self._from_wall - uniform(_WALL))
         side = np.sign(x)
         shared = [*map(uniform, _LUNG), uniform(_LUNG_TILT)]
-        middle, level, width, length, tilt = (each + side * normal(_LUNG_DIFFERENCE / 2) for each in shared)
-        lungs = _oval(*_turned(np.abs(x) - middle, y - level, tilt), 0, 0, width, length)
+        middle, height, width, length, tilt = (each + side * normal(_LUNG_DIFFERENCE / 2) for each in shared)
+        lungs = _oval(*_turned(np.abs(x) - middle, y - height, tilt), 0, 0, width, length)
         lungs *= cavity * _step(np.abs(x) - uniform(_MEDIASTINUM)) * (1 - heart) * (1 - spine)
 
         divide = np.sum(lungs * y, axis=1, keepdims=True) / (lungs.sum(axis=1, keepdims=True) + 1e-9)
@@ -130,7 +132,8 @@ class Chests:
         logs = side * normal(_SIDES) + (y - divide) * normal(_GRAVITY) + _UNEVENNESS * self._field(count, rng)
         ventilation = lungs * (1 - lost) * np.minimum(depth * np.exp(logs), _DEEPEST)
         others = depth * (normal(_HEARTBEAT) * heart + normal(_ELSEWHERE) * self._field(count, rng))
-        regions = np.where(lungs > 0.5, 1 + 2 * (x > 0) + (y < divide), 0).astype(np.int8)
+        front = np.where(x > 0, _LEFT_FRONT, _RIGHT_FRONT)
+        regions = np.where(lungs > 0.5, np.where(y < divide, front + 1, front), 0).astype(np.int8)
         inhaled = exhaled * (1 - ventilation) * np.exp(others)
         return Breaths(exhaled, inhaled, ventilation, regions, depth[:, 0] / _DEPTH[1])
 
@@ -149,13 +152,13 @@ def _lost(x: np.ndarray, y: np.ndarray, middle: np.ndarray, rng: np.random.Gener
     shift, slant, fall = rng.normal(0, _BORDER, (count, 1, 3)).astype(np.float32).transpose(2, 0, 1)
     sharpness = _EDGE / rng.uniform(*_BORDER_WIDTH, (count, 1)).astype(np.float32)
     ahead = sharpness * (y - shift - slant * x - fall * (np.abs(x) - middle))
-    offset, level, radius = (rng.uniform(*limits, (count, 1)).astype(np.float32) for limits in _PATCH)
+    offset, height, radius = (rng.uniform(*limits, (count, 1)).astype(np.float32) for limits in _PATCH)
     shapes = {
         "region": _step(side * x) * _step(end * ahead),
         "lung": _step(side * x),
         "both backs": _step(-ahead),
         "both fronts": _step(ahead),
-        "patch": _oval(x, y, side * middle + offset, level, radius, radius),
+        "patch": _oval(x, y, side * middle + offset, height, radius, radius),
     }
     return np.select([kinds == kind for kind in shapes], list(shapes.values()))
 

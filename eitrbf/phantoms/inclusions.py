@@ -21,10 +21,9 @@ from eitrbf.physics.wall import Wall
 COLUMNS = ("x", "y", "a", "b", "angle", "sides", "conductivity")
 X, Y, A, B, ANGLE, SIDES, CONDUCTIVITY = range(len(COLUMNS))
 _MOST_ATTEMPTS = 5000
-_TRIAL = (
-    2000,
-    10,
-)  # Phantoms that are drawn to see whether they fit, and the most crowded of them that are placed.
+# To see whether a family fits, so many phantoms are drawn, and so many of the most crowded are placed.
+_DRAWN_IN_TRIAL = 2000
+_PLACED_IN_TRIAL = 10
 SMOOTH = -1  # As the number of sides.
 
 
@@ -54,10 +53,10 @@ class PhantomFamily:
     def check_fit(self, count: int, wall: Wall | None) -> None:
         """Raises at once what `draw` would raise after a long search, for phantoms of so many inclusions."""
         rng = np.random.default_rng(0)
-        drawn, placed = _TRIAL
-        phantoms = self.shapes_only((drawn, count), rng)
+        phantoms = self.shapes_only((_DRAWN_IN_TRIAL, count), rng)
         crowding = (phantoms[..., [A, B]].max(axis=2) ** 2).sum(axis=1)
-        place(phantoms[np.argsort(crowding)[-placed:]], rng, self.clearance, wall, _MOST_ATTEMPTS // 2)
+        crowded = phantoms[np.argsort(crowding)[-_PLACED_IN_TRIAL:]]
+        place(crowded, rng, self.clearance, wall, _MOST_ATTEMPTS // 2)
 
     def shapes_only(self, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """(*size, 7): inclusions that have no place and no conductivity yet."""
@@ -92,7 +91,8 @@ def place(
         rows, columns = np.nonzero(waiting)
         if not len(rows):
             return
-        phantoms[rows, columns, :2] = centres = reach * rng.uniform(-1, 1, (len(rows), 2))
+        centres = reach * rng.uniform(-1, 1, (len(rows), 2))
+        phantoms[rows, columns, :2] = centres
         distances = wall.distance(centres) if wall else 1 - np.hypot(*centres.T)
         waiting[rows, columns] = distances < radii[rows, columns] + clearance
         rows = np.unique(rows)

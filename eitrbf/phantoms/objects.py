@@ -25,6 +25,9 @@ from eitrbf.physics.outlines import (
 TAGS = 3
 LABEL, SIDES, STYLE = range(TAGS)
 _WEAK = 0.8  # An inclusion of less strength is of another style than one that acts as metal or plastic does.
+# The style of an inclusion is the sum of those of these that it has.
+_STRETCHED_STYLE = 1
+_WEAK_STYLE = 2
 _LEAST_LOG_CONTRAST = -9.0  # Beyond this, nothing changes but the solver's precision.
 
 
@@ -40,7 +43,8 @@ def from_phantoms(phantoms: np.ndarray) -> np.ndarray:
     found = np.empty((len(x), TAGS + LOG_RADIUS + 1))
     found[:, LABEL] = np.where(conductivity > 1, METAL, PLASTIC)
     found[:, SIDES] = sides
-    found[:, STYLE] = (a != b) + 2 * (np.abs(strength(conductivity)) < _WEAK)
+    is_weak = np.abs(strength(conductivity)) < _WEAK
+    found[:, STYLE] = np.where(a != b, _STRETCHED_STYLE, 0) + np.where(is_weak, _WEAK_STYLE, 0)
     values = found[:, TAGS:]
     values[:, X] = x
     values[:, Y] = y

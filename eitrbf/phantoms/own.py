@@ -10,22 +10,21 @@ from eitrbf.arrays import positive_array
 from eitrbf.errors import InputError
 from eitrbf.physics.mesh import Mesh
 
-_SAMPLES = (
-    np.full((3, 3), 1 / 6) + np.eye(3) / 2
-)  # Gauss's three points of a triangle, as weights on its corners.
-Mapping = Callable[[np.ndarray], np.ndarray]
+# Gauss's three points of a triangle, as weights on its corners.
+_SAMPLES = np.full((3, 3), 1 / 6) + np.eye(3) / 2
+_CHECKED = 20  # Phantoms.
+_Function = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class OwnPhantoms:
     name: str
-    draw: Callable[
-        [np.ndarray, np.random.Generator], Any
-    ]  # Points (P, 2) -> one phantom's conductivities (P,).
-    in_units: Mapping  # From radii to the unit that it draws in.
+    # Points (P, 2) -> one phantom's conductivities (P,).
+    draw: Callable[[np.ndarray, np.random.Generator], Any]
+    in_units: _Function  # From radii to the unit that it draws in.
 
     def paint(
-        self, count: int, rng: np.random.Generator, *meshes: tuple[Mesh, Mapping]
+        self, count: int, rng: np.random.Generator, *meshes: tuple[Mesh, _Function]
     ) -> Sequence[np.ndarray]:
         """The same phantoms on each mesh, (count, E): each triangle's mean of that function of the conductivity."""
         samples = [(_SAMPLES @ mesh.corners).swapaxes(0, 1).reshape(-1, 2) for mesh, _ in meshes]
@@ -39,22 +38,24 @@ class OwnPhantoms:
         return images
 
     def check(self, mesh: Mesh) -> None:
-        first, again = (self.paint(20, np.random.default_rng(0), (mesh, np.asarray))[0] for _ in range(2))
+        first, again = (
+            self.paint(_CHECKED, np.random.default_rng(0), (mesh, np.asarray))[0] for _ in range(2)
+        )
         if not np.array_equal(first, again):
             raise InputError(
                 f"{self.name} must draw only from its rng, so that every method meets the same phantoms"
             )
         if not np.ptp(first, axis=0).any():
             raise InputError(
-                f"{self.name} drew the same phantom 20 times. Its points span {self._span(mesh)}: "
+                f"{self.name} drew the same phantom {_CHECKED} times. Its points span {self._span(mesh)}: "
                 "do its objects lie there?"
             )
 
     def _span(self, mesh: Mesh) -> str:
         nodes = self.in_units(mesh.nodes).round(10) + 0.0
-        return "x from {:.7g} to {:.7g} and y from {:.7g} to {:.7g}".format(
-            *np.sort(nodes, axis=0)[[0, -1]].T.flat
-        )
+        left, bottom = nodes.min(axis=0)
+        right, top = nodes.max(axis=0)
+        return f"x from {left:.7g} to {right:.7g} and y from {bottom:.7g} to {top:.7g}"
 
     def _drawn(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         try:

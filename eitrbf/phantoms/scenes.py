@@ -11,6 +11,9 @@ from eitrbf.physics.outlines import LOG_RADIUS, METAL, ORDERS, PLASTIC, Scene, X
 _PLACE_SPREAD = 0.55
 _CONTRAST_SPREAD = 1.2
 _RADIUS_SPREAD = 0.4
+_ATTEMPTS = 15  # For each object. A crowded tank may end up with fewer objects.
+_WITHIN = 0.95  # The radius that no object passes.
+_GAP = 0.04  # The least between two objects.
 
 
 class _Style(NamedTuple):
@@ -57,12 +60,12 @@ def draw_objects(count: int, rng: np.random.Generator) -> np.ndarray:
     for scene in objects:
         wanted = rng.choice(len(_COUNT_SHARES), p=_COUNT_SHARES)
         placed = 0
-        for _ in range(15 * wanted):  # A crowded tank may end up with fewer objects.
+        for _ in range(_ATTEMPTS * wanted):
             number = rng.choice(len(_STYLES), p=[style.share for style in _STYLES])
             style = _STYLES[number]
             values = _MEAN + style.spreads * rng.standard_normal(len(_MEAN))
             scene[placed] = np.append([rng.integers(PLASTIC, METAL + 1), style.sides, number], values)
-            if as_scenes(scene[: placed + 1]).fits(wall=0.95, gap=0.04):
+            if as_scenes(scene[: placed + 1]).fits(_WITHIN, _GAP):
                 placed += 1
             if placed == wanted:
                 break

@@ -13,7 +13,7 @@ _NUDGE = 1e-4  # Of a fault, by which nodes are really moved, so that the mesh k
 
 
 def fault_patterns(model: ForwardModel) -> np.ndarray:
-    """(3 L, M): for each electrode in turn slid along the wall, widened, and with a worse contact."""
+    """(3 L, M): each electrode slid along the wall and widened, and after those each with a worse contact."""
     mesh = model.mesh
     electrodes = model.electrodes
     water = np.ones(len(mesh.triangles))

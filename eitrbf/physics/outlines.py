@@ -14,7 +14,9 @@ import numpy as np
 from eitrbf.physics.disc_pixels import pixel_centres
 from eitrbf.threads import kernel
 
-PLASTIC, METAL = 1, 2  # Objects that conduct less and more than the water, which is 0.
+# The labels of objects that conduct less and more than the water, which is 0.
+PLASTIC = 1
+METAL = 2
 POINTS = 48  # On each outline.
 
 # An object's values: c, e, the angle of a polygon's first corner, the log of its contrast, the mean of ρ, then the

@@ -19,6 +19,7 @@ from eitrbf.physics.wall import Wall
 ELECTRODE_LIMITS = (6, 64)
 _USUAL_COVER = 1 / 3  # The share of the spacing under an electrode, where its width is not given.
 _MOST_COVER = 0.95
+_MOST_SHIFT = 0.4  # Of the gap to the nearest electrode, which may come as far towards it.
 _LEAST_WIDTH = 0.1  # Degrees.
 _OFF_THE_WALL = 0.04  # In radii. A place from a sketch is not exact.
 CONTACT_IMPEDANCE = 0.03  # A usual one, for a conductivity and a radius of 1.
@@ -69,7 +70,7 @@ class Body:
     def varied(self, width_factor: float, shifts: np.ndarray) -> Self:
         """With its electrodes wider and moved by `shifts` (L,) degrees, as far as they can be without touching."""
         widened = replace(self, widths=self.widths * min(width_factor, _MOST_COVER / self.covers.max()))
-        slack = 0.4 * widened.gaps
+        slack = _MOST_SHIFT * widened.gaps
         return replace(widened, middles=self.middles + shifts.clip(-slack, slack))
 
     @property
@@ -131,9 +132,8 @@ class Sensor:
     def key(self) -> list:
         """Tells sensors apart, as JSON can."""
         wall = [*self.wall.loops, self.wall.centre, self.wall.radius] if self.wall else []
-        return [np.asarray(part).tolist() for part in (*wall, self.places)] + [
-            self.protocol and self.protocol.key
-        ]
+        arrays = [np.asarray(part).tolist() for part in (*wall, self.places)]
+        return [*arrays, self.protocol.key if self.protocol else None]
 
     def evenly(self, count: int, clockwise: bool, first: float = 0.0) -> Self:
         """With an even ring on its wall. Electrode 1 lies `first` spacings past the top."""

@@ -23,11 +23,10 @@ _CIRCLE_CORNERS = 128
 
 @dataclass(frozen=True, eq=False)
 class Wall:
-    loops: tuple[
-        np.ndarray, ...
-    ]  # (P, 2) in radii: the outer one clockwise from the top, and then any holes.
-    centre: np.ndarray  # (2,), and
-    radius: float  # both in the user's unit.
+    # Each is (P, 2), in radii: the outer one clockwise from the top, and then any holes.
+    loops: tuple[np.ndarray, ...]
+    centre: np.ndarray  # (2,), in the user's unit
+    radius: float  # Likewise.
 
     @classmethod
     def of(cls, corners: np.ndarray, holes: Sequence[np.ndarray] = ()) -> Self:

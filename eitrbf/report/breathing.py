@@ -8,7 +8,11 @@ from eitrbf.experiment.reconstruction import Reconstruction
 from eitrbf.report.sketch import Sketch, on_white
 
 PANEL_WIDTH = 680
-_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 650, 70, 340  # Of the curve.
+# The edges of the curve, in pixels.
+_LEFT = 70
+_RIGHT = 650
+_TOP = 70
+_BOTTOM = 340
 _BARS = (520, 590)  # The heights at which the shares stand.
 _BLUE = (40, 115, 180)
 _PALE = (150, 198, 222)

@@ -187,8 +187,9 @@ def augmenting_is_best(runs: Evidence, auto: bool) -> Findings:
             lambda *each: fmean(each), *(pool.values("mse", level=level) for level in LEVELS)
         )
     yield _listed("MSE averaged over 0% to 10% noise", errors)
-    lead = paired(lambda *each: min(each[:-1]) / each[-1], *errors.values())
-    rival = min(list(errors)[:-1], key=lambda reg: fmean(errors[reg].values()))
+    augmented = errors.pop("augment")
+    lead = paired(lambda own, *others: min(others) / own, augmented, *errors.values())
+    rival = min(errors, key=lambda reg: fmean(errors[reg].values()))
     yield judge(
         f"The best of the others, {NAMES[rival]}, has FIGURE times the MSE of rbf-augment", lead, 1.05, 1
     )
@@ -263,8 +264,12 @@ def tally(found: list[Verdict]) -> str:
     first: dict[Claim, str] = {}
     changed = 0
     for each in found:
-        if each.findings:
-            changed += first.setdefault(each.claim, each.verdict) != each.verdict
+        if not each.findings:
+            continue
+        if each.claim not in first:
+            first[each.claim] = each.verdict
+        elif first[each.claim] != each.verdict:
+            changed += 1
     counts = Counter(first.values())
     parts = [f"{counts[word]} {word}" for word in (REPRODUCED, NOT_REPRODUCED, UNCLEAR) if counts[word]]
     if len(first) < len(CLAIMS):

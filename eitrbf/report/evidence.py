@@ -57,12 +57,19 @@ def judge(sentence: str, values: BySeed, holds: float, fails: float) -> Finding:
     """
     found = estimate(values)
     assert found
-    upwards = holds > fails
-    worst, best = (found.low, found.high) if upwards else (-found.high, -found.low)
-    sign = 1 if upwards else -1
-    verdict = REPRODUCED if worst >= sign * holds else NOT_REPRODUCED if best <= sign * fails else UNCLEAR
-    needed, refuted = ("more", "less") if upwards else ("less", "more")
-    rule = f"The claim needs {holds:g} or {needed}, and fails at {fails:g} or {refuted}."
+    if holds > fails:
+        is_reproduced = found.low >= holds
+        is_refuted = found.high <= fails
+        rule = f"The claim needs {holds:g} or more, and fails at {fails:g} or less."
+    else:
+        is_reproduced = found.high <= holds
+        is_refuted = found.low >= fails
+        rule = f"The claim needs {holds:g} or less, and fails at {fails:g} or more."
+    verdict = UNCLEAR
+    if is_reproduced:
+        verdict = REPRODUCED
+    elif is_refuted:
+        verdict = NOT_REPRODUCED
     return Finding(sentence.replace("FIGURE", shown(values)), verdict, rule)
 
 

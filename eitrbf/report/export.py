@@ -29,6 +29,7 @@ from eitrbf.report.table import Table
 
 _FORMATS = {"csv": formats.table_csv, "md": formats.markdown, "tex": latex}
 _OWN_NAMES = ("results", "tables", "section", "table1", "table2", "comparison", "leaderboard", "claims")
+_LEAST_PAPER_NETWORKS = 4  # Of its five, to make its tables of those alone.
 
 
 def write_report(
@@ -124,9 +125,10 @@ def _tables(pools: list[Pool], referee: Referee) -> dict[str, Table]:
         and not paper.departures(pool.settings)
         and tuple(pool.levels) == paper.LEVELS
     }
-    chosen = (
-        [pool for pool in pools if pool in usual.values()] if len(usual) >= 4 else preset or custom or pools
-    )
+    if len(usual) >= _LEAST_PAPER_NETWORKS:
+        chosen = [pool for pool in pools if pool in usual.values()]
+    else:
+        chosen = preset or custom or pools
     return {
         "table1": tables.paper_table(chosen, "mse", referee, expect_all=chosen == preset),
         "table2": tables.paper_table(chosen, "mae", referee, expect_all=chosen == preset),

@@ -76,6 +76,6 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 def inert(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-    )
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value

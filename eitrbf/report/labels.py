@@ -41,7 +41,12 @@ def by_paths(names: Iterable[str], settings: Flat) -> list[str]:
 
 
 def setting_order(name: str) -> tuple[int, str]:
-    return (_FIRST.index(name) if name in _FIRST else len(_FIRST) + (name == "seed"), name)
+    """The usual ones first, then the others by name, and the seed last."""
+    if name in _FIRST:
+        return _FIRST.index(name), name
+    if name == "seed":
+        return len(_FIRST) + 1, name
+    return len(_FIRST), name
 
 
 def varying(all_settings: Sequence[Flat]) -> list[str]:
@@ -56,12 +61,16 @@ def varying(all_settings: Sequence[Flat]) -> list[str]:
 
 def _varies(name: str, all_settings: Sequence[Flat]) -> bool:
     # A model's name accounts for its arguments, and a data set's for its own.
-    owner = name.partition(".")[0] if "." in name else "model" if name in NetworkKeys.model_fields else None
+    owner = ""
+    if "." in name:
+        owner = name.partition(".")[0]
+    elif name in NetworkKeys.model_fields:
+        owner = "model"
     present: dict[object, set] = defaultdict(set)
     by_kind: dict[object, set] = defaultdict(set)
     for settings in all_settings:
         if name in settings:
-            present[settings.get(owner or "")].add(setting_text(settings[name]))
+            present[settings.get(owner)].add(setting_text(settings[name]))
         by_kind[tuple(settings.get(key) for key in ("model", "data", "reg", "width"))].add(name in settings)
     return name == "subset" or any(len(values) > 1 for values in (*present.values(), *by_kind.values()))
 

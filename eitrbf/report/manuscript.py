@@ -24,9 +24,11 @@ def manuscript(parts: Sequence[tuple[Standing, Table, Sequence[Picture]]]) -> st
         title = standing.title
         figures = [picture for picture in pictures if picture.pdf]
         where = rf"Table~\ref{{tab:{table.name}}} has the scores"
-        if figures:
-            numbers = [rf"\ref{{fig:{picture.name}}}" for picture in figures]
-            where += f"; see also Figure~{numbers[0]}" if len(numbers) == 1 else _several(numbers)
+        numbers = [rf"\ref{{fig:{picture.name}}}" for picture in figures]
+        if len(numbers) == 1:
+            where += f"; see also Figure~{numbers[0]}"
+        elif numbers:
+            where += f"; see also Figures~{', '.join(numbers[:-1])} and~{numbers[-1]}"
         paragraphs += [
             rf"\subsection{{{prose(title[0].upper() + title[1:])}}}",
             prose(" ".join([_set_up(standing), *answer(standing)])) + f" {where}.",
@@ -34,10 +36,6 @@ def manuscript(parts: Sequence[tuple[Standing, Table, Sequence[Picture]]]) -> st
             *map(_figure, figures),
         ]
     return "\n\n".join(paragraphs) + "\n"
-
-
-def _several(numbers: list[str]) -> str:
-    return f"; see also Figures~{', '.join(numbers[:-1])} and~{numbers[-1]}"
 
 
 def _set_up(standing: Standing) -> str:

@@ -4,6 +4,7 @@ What a preset's section shows follows from what its runs vary.
 """
 
 import io
+import math
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ TITLES = {
 _WITHOUT_IMAGES = ("choose_k", "fixed_width", "variable_width", "lambda_path")  # Their curves say it all.
 _MOST_CURVES = 4
 _MOST_PANELS = 2
+_CROWDED = 10  # A sweep of more settings of one model is drawn against those, and not against the noise.
 
 
 @dataclass(frozen=True)
@@ -207,9 +209,9 @@ def _add_figures(section: Section, pools: list[Pool], referee: Referee, answered
     swept = {name: curves.families(pools, name) for name in varying([pool.settings for pool in pools])}
     swept = {name: groups for name, groups in swept.items() if groups}
     for name in sorted(swept, key=lambda name: len(swept[name]))[:_MOST_CURVES]:
-        step = -(-len(swept[name]) // curves.MOST_LINES)
+        step = math.ceil(len(swept[name]) / curves.MOST_LINES)
         section.draw(f"against_{name}", curves.against_setting(swept[name][::step], name))
-    is_crowded = swept and len(pools) > 10 and not _compares_models(pools)
+    is_crowded = swept and len(pools) > _CROWDED and not _compares_models(pools)
     if is_new and few and len(tables.all_levels(pools)) > 1 and not is_crowded:
         section.draw("noise", curves.against_noise(_named(pools), ["mse", "mae"]))
     if few and _compares_models(pools):

@@ -16,6 +16,7 @@ from eitrbf.report.tables import comparison
 
 _MOST_ROWS = 24  # A larger sweep gets a row for each method, and not for each setting.
 _MOST_FAILURES = 5
+_IDLE = 0.99  # A network with more than this share of the constant predictor's MSE has learnt nothing.
 
 
 def sweep_summary(records: Sequence[Record], fetch: Fetch) -> str:
@@ -53,9 +54,9 @@ def _idle(pools: list[Pool]) -> list[str]:
 
     def learnt_nothing(pool: Pool) -> bool:
         error, constant = (pool.mean(metric, level=pool.levels[0]) for metric in ("mse", "constant_mse"))
-        return (
-            "reg" in pool.settings and error is not None and constant is not None and error > 0.99 * constant
-        )
+        if "reg" not in pool.settings or error is None or constant is None:
+            return False
+        return error > _IDLE * constant
 
     idle = [name for name, pool in zip(labels(pools), pools, strict=True) if learnt_nothing(pool)]
     if not idle:

@@ -37,7 +37,9 @@ NAMES, MEANS, SPREADS = (np.repeat(column, _COUNTS) for column in (list(PRIOR), 
 _MISFIT = 5e-4  # Volts that the model is expected to leave unexplained.
 _TRUST_IN_FAULTY_DRIVES = 0.15
 _TRUST_IN_FAULTY_PAIRS = 0.3
-_LEAST_LIKE = 0.25  # Relative distance from the uncalibrated frame beyond which a reference is refused.
+# A reference is refused beyond these factors on the uncalibrated frame, or this relative distance from it.
+_SIZES = (0.3, 3)
+_MOST_UNLIKE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,9 @@ def check_empty_tank(reference: np.ndarray) -> None:
     nominal = Electronics(MEANS).empty_frame * np.isfinite(reference)
     reference = np.nan_to_num(reference)
     size = reference @ nominal / (nominal @ nominal)
-    if not 0.3 < size < 3 or np.std(reference / size - nominal) > _LEAST_LIKE * np.std(nominal):
+    if not _SIZES[0] < size < _SIZES[1] or np.std(reference / size - nominal) > _MOST_UNLIKE * np.std(
+        nominal
+    ):
         raise InputError("Uelref is not the empty KTC2023 tank in volts: it is unlike a simulated one")
 
 
