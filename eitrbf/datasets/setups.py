@@ -1,5 +1,6 @@
 """From the settings of a set-up to its body, its meshes and its simulator."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,12 @@ def setup_geometry(setup: Setup, cache: Cache) -> Geometry:
         _, protocol = body_and_protocol(setup, Sensor())
         parts = thorax.with_electrodes(mesh, 0, setup.contact_impedance)
         return Geometry(mesh, mesh, ForwardModel(*parts, protocol), body=thorax.body(*parts))
-    body, protocol = body_and_protocol(setup, setup.sensor)
+    return _geometry(setup, setup.sensor)
+
+
+@lru_cache(maxsize=1)  # For the runs of a sweep. A sensor from files is read anew, and so never found here.
+def _geometry(setup: Setup, sensor: Sensor) -> Geometry:
+    body, protocol = body_and_protocol(setup, sensor)
     simulator = ForwardModel(*body.with_electrodes(setup.rings, setup.contact_impedance), protocol)
     return geometry_of(body, simulator, setup.image_rings)
 

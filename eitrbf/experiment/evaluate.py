@@ -27,7 +27,7 @@ from eitrbf.saved.model import SavedModel
 
 _CASES_FILE = "targets.csv"
 _NOT_DRAWN = ("train", "validation")
-_JUDGED_IN_TRAINING = 500  # For the metrics other than errors, which are not worth the wait there.
+_JUDGED_IN_TRAINING = 100  # For the metrics other than errors, which are not worth the wait there.
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _score(images_of: Callable[[Block], Estimate], dataset: Dataset, name: str) 
     kept = kept_phantoms(len(levels), truths.shape[1]) if name == "test" else SHOWN
     judged = _JUDGED_IN_TRAINING if name == "train" else len(truths)
     regions = split.regions if split.regions.size else None
-    are_changes = dataset.quantity != "conductivity" and not split.phantoms.size
+    are_changes = dataset.quantity != "conductivity"
     tally = Tally(truths, single, dataset.geometry.image_mesh, levels, kept, judged, regions, are_changes)
     steps = len(levels) * -(-len(truths) // BLOCK)
     for block in progress(dataset.blocks(name, len(truths)), f"Scoring {name}", steps):

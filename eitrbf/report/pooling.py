@@ -160,7 +160,7 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
     latest_code = {}
     by_method = [each for record in records for each in record.by_method()]
     for record in sorted(by_method, key=lambda record: record.requested):
-        latest_code[_model_of(record)] = record.code
+        latest_code[_model_of(record)] = _without_readers(record.code)
         settings = {name: value for name, value in record.settings.items() if name != "seed"}
         alike[json.dumps(settings, sort_keys=True)].append(record)
     pools = []
@@ -174,10 +174,15 @@ def pool_runs(records: Iterable[Record]) -> list[Pool]:
         for preset, command in sorted({item for record in group for item in record.presets.items()}):
             commands[preset].append(command)
         runs = [finished[seed] for seed in sorted(finished)]
-        is_outdated = group[-1].code != latest_code[_model_of(group[-1])]
+        is_outdated = _without_readers(group[-1].code) != latest_code[_model_of(group[-1])]
         name = next((record.given_name for record in reversed(group) if record.given_name), "")
         pools.append(Pool(json.loads(key), runs, list(failed.values()), dict(commands), is_outdated, name))
     return sorted(pools, key=_place)
+
+
+def _without_readers(code: str) -> str:
+    """What all runs of a model share. Only those that read files depend on the readers too."""
+    return code.partition("+")[0]
 
 
 def _model_of(record: Record) -> tuple[str, ...]:

@@ -113,9 +113,8 @@ def check_empty_tank(reference: np.ndarray) -> None:
     nominal = Electronics(MEANS).empty_frame * np.isfinite(reference)
     reference = np.nan_to_num(reference)
     size = reference @ nominal / (nominal @ nominal)
-    if not _SIZES[0] < size < _SIZES[1] or np.std(reference / size - nominal) > _MOST_UNLIKE * np.std(
-        nominal
-    ):
+    low, high = _SIZES
+    if not low < size < high or np.std(reference / size - nominal) > _MOST_UNLIKE * np.std(nominal):
         raise InputError("Uelref is not the empty KTC2023 tank in volts: it is unlike a simulated one")
 
 
