@@ -1,7 +1,7 @@
 # @package _global_
-# Iterated Gauss-Newton with total variation. At 0.1 s a frame, it is scored on a subset.
+# Iterated Gauss-Newton with total variation. At 10 ms a frame, it is scored on a subset.
 model:
   _target_: eitrbf.models.baselines.total_variation.TotalVariation
-  iterations: 10
+  iterations: 4
   random_state: ${seed}
 subset: 40

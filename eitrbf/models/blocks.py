@@ -10,9 +10,8 @@ from eitrbf.datasets.dataset import Dataset
 from eitrbf.errors import InputError
 from eitrbf.models.baselines.calibration import Calibration, LinearInverse
 from eitrbf.models.baselines.linear import noser
-from eitrbf.models.baselines.linearisation import Linearisation, frame_and_slope
+from eitrbf.models.baselines.linearisation import Linearisation
 from eitrbf.models.task import Task
-from eitrbf.physics.overlap import transfer_matrix
 
 _WEIGHT = 0.01
 _EXPONENT = 0.5
@@ -28,9 +27,10 @@ def jacobian(source: Task | Dataset, conductivity: ArrayLike = 1.0) -> np.ndarra
     image = positive_array(conductivity, "conductivity")
     if image.shape not in ((), (triangles,)):
         raise InputError(f"conductivity must be one number or have shape ({triangles},), not {image.shape}")
-    to_fine = transfer_matrix(geometry.image_mesh, geometry.simulator.mesh)
-    scaling = source.instrument.scaling
-    return frame_and_slope(geometry.simulator, scaling, to_fine, np.broadcast_to(image, triangles))[1]
+    unwhitened = np.eye(len(geometry.protocol))
+    mesh = geometry.image_mesh
+    linearisation = Linearisation(geometry.simulator, mesh, mesh, source.instrument.scaling, unwhitened)
+    return linearisation.at(np.broadcast_to(image, triangles))[1]
 
 
 def linear_inverse(source: Task | Dataset, weight: float = _WEIGHT) -> LinearInverse:

@@ -13,6 +13,9 @@ from eitrbf.models.task import Task
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
 from eitrbf.physics.overlap import transfer_matrix
+from eitrbf.threads import fast_kernel
+
+_TRIANGLES_AT_A_TIME = 96  # Their products stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +51,64 @@ class Linearisation:
         return self.at(np.ones(len(self.mesh.triangles)))
 
     def at(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The frame (M,) of a conductivity (E,), and the derivative (R, E) of that frame whitened."""
-        frame, slope = frame_and_slope(self.model, self.scaling, self.to_fine, image)
-        return frame, self.whitening.T @ slope
+        """The frame (M,) of a conductivity (E,), and the derivative (R, E) of that frame whitened.
+
+        Voltages are linear in the P entries of the electrodes' resistance matrix, so the scaling and the
+        whitening act on P columns and not on E.
+        """
+        fields, resistances = self.model.unit_responses(self.to_fine @ image)
+        voltages = self._readout @ resistances[np.tril_indices(len(resistances))]
+        by_resistance = self.whitening.T @ self.scaling.slope(voltages, self._readout)
+        overlaps = self.to_fine
+        slopes = _resistance_slopes(
+            fields, self.model.mesh.areas, overlaps.indptr, overlaps.indices, overlaps.data, len(image)
+        )
+        return self.scaling(voltages), (slopes @ by_resistance.T).T
+
+    @cached_property
+    def _readout(self) -> np.ndarray:
+        """(M, P): V_m = Σ_ij sense[m, i] R_ij currents[j, drive[m]], on the lower triangle of the symmetric R."""
+        protocol = self.model.protocol
+        currents = protocol.currents.T[protocol.drive]
+        i, j = np.tril_indices(len(protocol.currents))
+        return protocol.sense[:, i] * currents[:, j] + (i != j) * protocol.sense[:, j] * currents[:, i]
 
 
-def frame_and_slope(
-    model: ForwardModel, scaling: Scaling, to_fine: sparse.csr_array, image: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The frame (M,) and its derivative (M, E), at a conductivity (E,) that `to_fine` puts on the model's mesh."""
-    conductivity = to_fine @ image
-    voltages = model.voltages(conductivity)
-    return scaling(voltages), scaling.slope(voltages, model.jacobian(conductivity) @ to_fine)
+@fast_kernel
+def _resistance_slopes(
+    fields: np.ndarray,
+    areas: np.ndarray,
+    starts: np.ndarray,
+    owners: np.ndarray,
+    shares: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """(count, P): dR_ij/dσ = −∫ ∇u_i·∇u_j over each of `count` coarse triangles, for j ≤ i.
+
+    `fields` (components, L, fine triangles) are the ∇u. `starts`, `owners` and `shares` are `to_fine` as CSR.
+    """
+    components, electrodes, triangles = fields.shape
+    products = np.empty((electrodes * (electrodes + 1) // 2, _TRIANGLES_AT_A_TIME))
+    column = np.empty(len(products))
+    slopes = np.zeros((count, len(products)))
+    for first in range(0, triangles, _TRIANGLES_AT_A_TIME):
+        size = min(_TRIANGLES_AT_A_TIME, triangles - first)
+        products[:] = 0
+        for component in range(components):
+            pair = 0
+            for i in range(electrodes):
+                one = fields[component, i, first:]
+                for j in range(i + 1):
+                    other = fields[component, j, first:]
+                    for k in range(size):
+                        products[pair, k] += one[k] * other[k]
+                    pair += 1
+        for k in range(size):
+            for pair in range(len(products)):
+                column[pair] = areas[first + k] * products[pair, k]
+            for entry in range(starts[first + k], starts[first + k + 1]):
+                row = slopes[owners[entry]]
+                share = shares[entry]
+                for pair in range(len(products)):
+                    row[pair] -= share * column[pair]
+    return slopes

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
 
 from eitrbf.datasets.settings import DataPlan, DataSettings
+from eitrbf.models.baselines.banded import PenalisedLeastSquares
 from eitrbf.models.baselines.calibration import Calibration, calibrate
 from eitrbf.models.baselines.linearisation import Linearisation
 from eitrbf.models.method import Method, require_simulator
@@ -23,6 +23,7 @@ _TUNING_FRAMES = 24
 _FIRST_WEIGHT = -7  # In half decades, as are the next.
 _WEIGHT_RANGE = range(-20, 5)
 _SMOOTHING = 0.02  # |t| becomes √(t² + this²).
+_REWEIGHTINGS = 3  # For each Jacobian, which costs more than they do together.
 _ANCHOR = 1.0  # Weight of ∫|s| beside the total variation. It holds the background at 1.
 _STEPS = 2.0 ** np.arange(1.5, -2.5, -0.5)  # Tried together, in one batch of the solver.
 _LOG_LIMIT = 7.0
@@ -30,13 +31,18 @@ _LOG_LIMIT = 7.0
 
 @dataclass(frozen=True, eq=False)
 class TotalVariationInverse:
-    """Minimises ‖whitened misfit of eˢ‖² / M + weight × (Σ_edges length |Δs| + ∫|s|) over s = log σ."""
+    """Minimises ‖whitened misfit of eˢ‖² / M + weight × (Σ_edges length |Δs| + ∫|s|) over s = log σ.
+
+    Each of the `iterations` linearises the frame, solves that problem by so many `reweightings` of a quadratic
+    penalty (lagged diffusivity), and searches along the line to its solution.
+    """
 
     linearisation: Linearisation
     gives_contrast: bool
     weight: float
     iterations: int
     calibration: Calibration
+    reweightings: int = 1
 
     def predict(self, frames: np.ndarray) -> np.ndarray:
         return self.calibration(self.changes(frames))
@@ -62,24 +68,31 @@ class TotalVariationInverse:
         )
         return terms, self.weight * np.append(mesh.edge_lengths(mesh.interior_edges), _ANCHOR * mesh.areas)
 
+    @cached_property
+    def _least_squares(self) -> PenalisedLeastSquares:
+        return PenalisedLeastSquares(self._penalty[0])
+
     def _solve(self, frame: np.ndarray) -> np.ndarray:
         linearisation = self.linearisation
-        (terms, sizes) = self._penalty
-        scale = np.sqrt(len(frame))
+        terms, sizes = self._penalty
+        sizes = len(frame) * sizes
+        # The penalty starts nearly quadratic, or the first steps would barely move.
+        smoothings = np.maximum(_SMOOTHING, 0.5 ** np.arange(self.iterations * self.reweightings))
         log = np.zeros(terms.shape[1])
-        for iteration in range(self.iterations):
+        for iteration, in_turn in enumerate(smoothings.reshape(self.iterations, -1)):
             predicted, jacobian = linearisation.at(np.exp(log)) if iteration else linearisation.homogeneous
-            jacobian = jacobian * np.exp(log) / scale
-            # Lagged diffusivity. It starts nearly quadratic, or the first steps would barely move.
-            smoothing = max(_SMOOTHING, 0.5**iteration)
-            curvature = terms.T @ (terms * (sizes / 2 / np.hypot(terms @ log, smoothing))[:, None])
-            downhill = jacobian.T @ ((frame - predicted) @ linearisation.whitening / scale) - curvature @ log
-            step = cho_solve(cho_factor(jacobian.T @ jacobian + curvature, check_finite=False), downhill)
+            jacobian = jacobian * np.exp(log)
+            targets = (frame - predicted) @ linearisation.whitening + jacobian @ log
+            goal = log
+            for smoothing in in_turn:
+                weights = sizes / 2 / np.hypot(terms @ goal, smoothing)
+                goal = self._least_squares.solve(jacobian, targets, weights)
 
-            trials = np.clip(log + _STEPS[:, None] * step, -_LOG_LIMIT, _LOG_LIMIT)
-            voltages = linearisation.model.voltages(np.exp(trials) @ linearisation.to_fine.T)
-            misfits = (linearisation.scaling(voltages) - frame) @ linearisation.whitening / scale
-            log = trials[np.argmin((misfits**2).sum(axis=1) + np.hypot(trials @ terms.T, smoothing) @ sizes)]
+            trials = np.clip(log + _STEPS[:, None] * (goal - log), -_LOG_LIMIT, _LOG_LIMIT)
+            voltages = linearisation.model.voltages((linearisation.to_fine @ np.exp(trials).T).T)
+            misfits = (linearisation.scaling(voltages) - frame) @ linearisation.whitening
+            penalties = sizes @ np.sqrt((terms @ trials.T) ** 2 + in_turn[-1] ** 2)
+            log = trials[np.argmin(np.vecdot(misfits, misfits) + penalties)]
         return log
 
 
@@ -97,7 +110,8 @@ class TotalVariation(Method):
     def fit(self, X: ArrayLike, y: ArrayLike, task: Task) -> Self:
         images = self._training_images(X, y)[:_TUNING_FRAMES]
         frames = task.noisy(slice(_TUNING_FRAMES), generator(self.random_state, "tuning"))
-        parts = Linearisation.of(task), task.quantity != "conductivity"
+        linearisation = Linearisation.of(task)
+        gives_contrast = task.quantity != "conductivity"
         errors = {}
         inverses = {}
         best = _FIRST_WEIGHT
@@ -106,7 +120,14 @@ class TotalVariation(Method):
             step for step in (best, best - 1, best + 1) if step in _WEIGHT_RANGE and step not in errors
         ]:
             for step in untried:
-                inverse = TotalVariationInverse(*parts, 10 ** (step / 2), self.iterations, Calibration(1, 0))
+                inverse = TotalVariationInverse(
+                    linearisation,
+                    gives_contrast,
+                    10 ** (step / 2),
+                    self.iterations,
+                    Calibration(1, 0),
+                    _REWEIGHTINGS,
+                )
                 errors[step], calibration = calibrate(inverse.changes(frames), images, task)
                 inverses[step] = replace(inverse, calibration=calibration)
             best = min(errors, key=errors.__getitem__)
