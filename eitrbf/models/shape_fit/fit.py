@@ -40,7 +40,10 @@ def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list
     """`trials` are changed. `rivals` (k,) are the log posteriors that they compete with."""
     logs = trials.logs + posterior.log_prior(trials.kinds, trials.values, is_smoothed=True)
     linear = posterior.linearised(trials)
-    identity = np.eye(linear.push.shape[1])
+    prior = posterior.prior
+    free = prior.free[trials.kinds].reshape(len(trials), -1)
+    used = np.flatnonzero(free.any(axis=0))  # No other value can move.
+    identity = np.eye(len(used))
     damping = np.full(len(trials), _FIRST_DAMPING)
     active = np.flatnonzero(trials.kinds.any(axis=1) & np.isfinite(logs))
     for _ in range(_MOST_STEPS):
@@ -48,8 +51,9 @@ def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list
             break
         current = trials[active]
         gradient = posterior.gradient(current, linear.slopes[active]) + linear.push[active]
-        damped = linear.curvature[active] + damping[active, None, None] * identity
-        steps = -np.linalg.solve(damped, gradient[..., None])[..., 0]
+        damped = linear.curvature[np.ix_(active, used, used)] + damping[active, None, None] * identity
+        steps = np.zeros(gradient.shape)
+        steps[:, used] = -np.linalg.solve(damped, gradient[:, used, None])[..., 0]
         moved = posterior.tried(current.frames, current.kinds, posterior.stepped(current, steps))
         gains = moved.logs + posterior.log_prior(moved.kinds, moved.values, is_smoothed=True) - logs[active]
         is_better = gains > 0
@@ -65,8 +69,6 @@ def fit_scenes(posterior: Posterior, trials: Trials, rivals: np.ndarray) -> list
                 whole[renewed] = part
         active = active[goes_on]
 
-    prior = posterior.prior
-    free = prior.free[trials.kinds].reshape(len(trials), -1)
     spreads = prior.gaussians[1][trials.kinds].reshape(free.shape)
     volumes = (
         np.sum(free * (np.log(spreads) + LOG_ROOT_2PI), axis=1) - np.linalg.slogdet(linear.curvature)[1] / 2

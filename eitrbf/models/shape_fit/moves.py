@@ -1,7 +1,7 @@
 """Starting points for fits: the objects of another method's image, and changes to a scene that was fitted before."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -159,13 +159,19 @@ class Moves:
 
     def _wanted(self, fit: Fit, things: list[Thing]) -> Thing:
         """A small object where one would explain most of the residual, if the others gave way."""
-        points, signals, *_ = self._posterior.physics.errors
-        signals = _beyond(fit, self._posterior.likelihood.project(signals, np.full(len(points), self._frame)))
+        points = self._posterior.physics.errors.points
+        signals = _beyond(fit, self._specks)
         matches = -signals @ _beyond(fit, fit.trial.residuals) / (np.linalg.norm(signals, axis=1) + 1e-300)
         labels = np.where(matches > 0, METAL, PLASTIC)
         shares = np.bincount(self._prior.labels, self._prior.shares)[labels]
         site = self._maker.pick(matches**8 * np.sqrt(shares) * self._maker.is_free(points, things))
         return self._maker.disc(self._maker.any_kind(labels[site]), points[site], _NEW_RADIUS)
+
+    @cached_property
+    def _specks(self) -> np.ndarray:
+        """(p, R): what a small conductor at each point adds to the residuals."""
+        specks = self._posterior.physics.errors.specks
+        return self._posterior.likelihood.project(specks, np.full(len(specks), self._frame))
 
     def _seen(self, things: list[Thing]) -> Thing:
         """An object where the starting image shows some chance of one."""

@@ -118,17 +118,23 @@ class Posterior:
         slopes = np.zeros((len(trials), free[0].size, trials.residuals.shape[1]))
         slopes[rows, columns] = spreads * self.likelihood.project(by_signal, trials.frames[rows])
 
+        # Most places are empty, and add only the prior's 1 to the diagonal.
+        used = np.unique(columns)
+        weighted = slopes[:, used] * np.sqrt(trials.weights[:, None])
+        curvature = np.tile(np.eye(free[0].size), (len(trials), 1, 1))
+        curvature[:, used[:, None], used] += weighted @ weighted.mT
+
         crowding = prior.room.crowding(scenes)
         is_crowded = crowding.sum(axis=1)[rows] > 0
+        if not is_crowded.any():
+            return Linearisation(slopes, curvature, np.zeros(slopes.shape[:2]))
         rows = rows[is_crowded]
         columns = columns[is_crowded]
         nudged = scenes[rows]
         nudged.values.reshape(len(rows), free[0].size)[np.arange(len(rows)), columns] += _NUDGE
         pushes = np.zeros((*slopes.shape[:2], crowding.shape[1]))
         pushes[rows, columns] = spreads[is_crowded] * (prior.room.crowding(nudged) - crowding[rows]) / _NUDGE
-
-        curvature = (slopes * trials.weights[:, None]) @ slopes.mT + pushes @ pushes.mT + np.eye(free[0].size)
-        return Linearisation(slopes, curvature, np.matvec(pushes, crowding))
+        return Linearisation(slopes, curvature + pushes @ pushes.mT, np.matvec(pushes, crowding))
 
     def gradient(self, trials: Trials, slopes: np.ndarray) -> np.ndarray:
         """(k, D): of minus the log posterior but for the crowding, with `slopes` that may be of a scene nearby."""

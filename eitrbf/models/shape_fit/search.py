@@ -123,7 +123,10 @@ def _fitted(posterior: Posterior, starts: list[tuple[int, list[Thing]]], rivals:
     prior = posterior.prior
     kinds, values = as_arrays([things for _, things in starts], prior)
     for _ in range(_SHRINKINGS):
-        values[prior.room.crowding(prior.scenes(kinds, values)) > _CROWDED, LOG_RADIUS] -= _SHRINKING
+        is_crowded = prior.room.crowding(prior.scenes(kinds, values)) > _CROWDED
+        if not is_crowded.any():
+            break
+        values[is_crowded, LOG_RADIUS] -= _SHRINKING
     frames = np.array([frame for frame, _ in starts])
     return fit_scenes(posterior, posterior.tried(frames, kinds, values), rivals)
 
