@@ -78,14 +78,14 @@ class Cascade:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """(n, inputs) -> (n, outputs), on the calling thread."""
-        return self._forward(inputs)[0]
+        return self._forward(inputs)
 
     def gradients(
         self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """Of ½ Σ weight × ‖output − target‖², for each of the `matrices`; and each row's squared error (n,)."""
-        outputs, passes = self._forward(inputs)
-        pull = outputs - targets  # The gradient for what the stage at hand gives.
+        passes: list[_Pass] = []
+        pull = self._forward(inputs, passes) - targets  # The gradient for what the stage at hand gives.
         errors = np.vecdot(pull, pull)
         pull *= weights[:, None]
         for_metrics: list[np.ndarray] = []
@@ -102,19 +102,21 @@ class Cascade:
             pull = on_state
         return [_affine_gradient(inputs, pull), *for_metrics, *for_readouts], errors
 
-    def _forward(self, inputs: np.ndarray) -> tuple[np.ndarray, list[_Pass]]:
+    def _forward(self, inputs: np.ndarray, passes: list[_Pass] | None = None) -> np.ndarray:
+        """The outputs. Each stage's work is kept only if there are `passes` to add it to, since it fills the cache."""
         state = affine(inputs, self.entry)
-        passes = []
         for metric, readout in zip(self.metrics, self.readouts, strict=True):
             offsets = affine(state, metric).reshape(len(inputs), RANK, -1)
             u = np.einsum("nrk,nrk->nk", offsets, offsets)
             u *= -0.5
-            features = RADIAL_FUNCTIONS[self.radial](u.copy())
-            passes.append(_Pass(state, offsets, u, features))
-            state = affine(features, readout)
+            features = RADIAL_FUNCTIONS[self.radial](u if passes is None else u.copy())
+            if passes is not None:
+                passes.append(_Pass(state, offsets, u, features))
+            result = affine(features, readout)
             if readout is not self.readouts[-1]:
-                state += passes[-1].state
-        return state, passes
+                result += state
+            state = result
+        return state
 
 
 def affine(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

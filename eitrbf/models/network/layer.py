@@ -26,13 +26,20 @@ def _matern(u: np.ndarray) -> np.ndarray:
     return np.multiply(u, np.exp(decay, out=decay), out=u)
 
 
+def _multiquadric(u: np.ndarray) -> np.ndarray:
+    """√(1 + r²/b²)"""
+    u *= -2
+    u += 1
+    return np.sqrt(u, out=u)
+
+
 # Each takes u = −r² / 2b², and may overwrite it.
 RADIAL_FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "gaussian": lambda u: np.exp(u, out=u),
     "exponential": lambda u: np.exp(np.negative(_root(u), out=u), out=u),
     "matern": _matern,
-    "multiquadric": lambda u: np.sqrt(1 - 2 * u),
-    "inverse_multiquadric": lambda u: 1 / np.sqrt(1 - 2 * u),
+    "multiquadric": _multiquadric,
+    "inverse_multiquadric": lambda u: 1 / _multiquadric(u),
     "thin_plate": lambda u: xlogy(np.abs(u), 2 * np.abs(u)),
 }
 

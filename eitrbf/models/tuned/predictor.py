@@ -13,6 +13,7 @@ from eitrbf.threads import for_blocks, row_blocks
 
 _FRAMES_AT_A_TIME = 1000
 _PIECES_PER_TASK = 1024  # That one thread takes through a cascade at a time, so that they stay in its cache.
+_IMAGES_PER_TASK = 64  # A sparse product first transposes the cells, which is slow outside the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +84,18 @@ class TunedNetwork:
             else:
                 codes = sector_inputs(self.first, inputs, self.sectors, self.level_weight)
                 cells = self.second.predict(codes)
-            images[rows] = cells.reshape(len(inputs), -1) @ self._joining / boost
+            images[rows] = self._joined(cells.reshape(len(inputs), -1)) / boost
         return images.clip(*self.limits, out=images) if self.limits else images
+
+    def _joined(self, cells: np.ndarray) -> np.ndarray:
+        """(n, sectors × cells) -> (n, E)"""
+        images = np.empty((len(cells), len(self.cell)))
+
+        def fill(rows: slice) -> None:
+            images[rows] = cells[rows] @ self._joining
+
+        for_blocks(fill, len(cells), _IMAGES_PER_TASK)
+        return images
 
     @cached_property
     def _joining(self) -> sparse.csr_array:
