@@ -1,6 +1,7 @@
 """Trains one cascade for all pieces of the image, by gradient descent on the MSE of their cells."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from eitrbf.models.network.soap import Soap
 from eitrbf.models.tuned.inputs import Inputs
 from eitrbf.models.tuned.pieces import Cells
 from eitrbf.progress import progress
-from eitrbf.threads import row_blocks
+from eitrbf.threads import for_blocks, row_blocks
 
 _BATCH = 512  # Rows in a step. A row is one piece of one noisy frame.
+_ROWS_PER_TASK = 256  # Of those, for one thread. The matrices are too small for BLAS to share a product well.
 _FEWEST_STEPS = 400  # A short training has smaller batches to make so many,
 _SMALLEST_BATCH = 32  # down to this size.
 _PIECES_PER_FRAME = 8  # That are drawn, on average, before the frames get fresh noise.
@@ -42,13 +44,41 @@ def train(
     optimisers = [Soap(matrix) for matrix in cascade.matrices]
     batches = _batches(views, inputs, errors, batch, rng)
     for rate, (drawn, seen, weights) in zip(progress(rates.tolist(), "Fitting"), batches, strict=False):
-        gradients, newest = cascade.gradients(seen, cells.of(*drawn), weights)
+        gradients, newest = _gradients(cascade, seen, cells, drawn, weights)
         if not newest.mean() < _DIVERGED * cells.count:
             raise InputError("the training diverged. Raise model.width_scale")
         errors[drawn] += _NEWEST_ERROR * (newest - errors[drawn])
-        for optimiser, gradient in zip(optimisers, gradients, strict=True):
-            optimiser.step(gradient, rate)
+        _step(optimisers, gradients, rate)
     return float(errors.mean() / cells.count)
+
+
+def _gradients(
+    cascade: Cascade,
+    seen: np.ndarray,
+    cells: Cells,
+    drawn: tuple[np.ndarray, np.ndarray],
+    weights: np.ndarray,
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """As `Cascade.gradients` gives them. Parts are summed in a fixed order, whatever the number of threads."""
+    phantoms, pieces = drawn
+    parts = {}
+    errors = np.empty(len(seen), np.float32)
+
+    def find(rows: slice) -> None:
+        targets = cells.of(phantoms[rows], pieces[rows])
+        parts[rows.start], errors[rows] = cascade.gradients(seen[rows], targets, weights[rows])
+
+    for_blocks(find, len(seen), _ROWS_PER_TASK)
+    in_order = [parts[start] for start in sorted(parts)]
+    return [reduce(np.add, terms) for terms in zip(*in_order, strict=True)], errors
+
+
+def _step(optimisers: list[Soap], gradients: list[np.ndarray], rate: float) -> None:
+    def step(one: slice) -> None:
+        index = -1 - one.start  # The last matrix is the largest, and others can be done beside it.
+        optimisers[index].step(gradients[index], rate)
+
+    for_blocks(step, len(optimisers), 1)
 
 
 def _batches(
