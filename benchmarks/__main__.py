@@ -1,11 +1,18 @@
 import argparse
 import platform
 
-from benchmarks import commands, forward, network
+from benchmarks import commands, features, forward, network, release
 from eitrbf.threads import thread_count
 
-USUAL = {"forward": forward.lines, "network": network.lines, "commands": commands.lines}
-LONG = {"study": commands.study, "scale": commands.scale, "many_runs": commands.many_runs}
+USUAL = {
+    "forward": forward.lines,
+    "network": network.lines,
+    "commands": commands.lines,
+    "release": release.lines,
+    "study": release.study,
+    "ktc2023": release.ktc2023,
+}
+LONG = {"features": features.lines, "scale": commands.scale, "many_runs": commands.many_runs}
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Prints a Markdown table of times and ratios."

@@ -4,10 +4,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,16 +47,29 @@ def best(work: Callable[[], object], repeats: int = 5) -> float:
 def command(
     folder: Path, *words: object, env: dict[str, str] | None = None, code: int = 0
 ) -> tuple[float, str]:
-    """The seconds of a whole `eitrbf` process, and its peak memory as text."""
+    return python(folder, "-m", "eitrbf", *words, env=env, code=code)
+
+
+def python(
+    folder: Path, *words: object, env: dict[str, str] | None = None, code: int = 0
+) -> tuple[float, str]:
+    """The seconds of a whole Python process, and as text its peak memory with that of its children."""
     with (folder / "output.txt").open("w+") as output:
-        start, peak, private = time.perf_counter(), 0, 0
-        arguments = [sys.executable, "-m", "eitrbf", *map(str, words)]
+        start = time.perf_counter()
+        arguments = [sys.executable, *map(str, words)]
         process = psutil.Popen(arguments, cwd=folder, env=env, stdout=output, stderr=subprocess.STDOUT)
+        peak = 0
         while process.poll() is None:
-            memory = process.memory_info()
-            peak, private = max(peak, memory.rss), max(private, memory.rss - getattr(memory, "shared", 0))
-            time.sleep(0.02)
+            with suppress(psutil.Error):  # It may have just ended.
+                peak = max(peak, _memory(process))
+                process.wait(_SECONDS_BETWEEN_LOOKS)
         seconds = time.perf_counter() - start
         output.seek(0)
         assert process.returncode == code, output.read()
-    return seconds, f"{peak / 1e9:.2f} GB, {private / 1e9:.2f} without mapped files"
+    return seconds, f"{peak / 1e9:.2f} GB"
+
+
+def _memory(process: psutil.Process) -> int:
+    """Bytes that are resident, less mapped files, which the system can drop."""
+    sizes = [each.memory_info() for each in (process, *process.children(recursive=True))]
+    return sum(each.rss - getattr(each, "shared", 0) for each in sizes)
