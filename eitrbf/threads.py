@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
+from threading import current_thread
 from typing import Any
 
 import numba
@@ -15,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 from eitrbf.fingerprint import digest, file_digest
 from eitrbf.progress import progress
 from eitrbf.resources import core_limit
+
+_POOL_NAME = "eitrbf"
 
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
@@ -53,7 +56,7 @@ def thread_count() -> int:
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     # One pool for each process, because threads do not survive a fork.
-    return ThreadPoolExecutor(thread_count())
+    return ThreadPoolExecutor(thread_count(), _POOL_NAME)
 
 
 @cache
@@ -70,9 +73,9 @@ def row_blocks(count: int, size: int) -> list[slice]:
 
 
 def for_blocks(work: Callable[[slice], object], count: int, size: int) -> None:
-    """Call `work` on slices of `size` rows that cover range(count), in parallel. Calls must not nest."""
+    """Call `work` on slices of `size` rows that cover range(count), in parallel unless the caller already is."""
     blocks = row_blocks(count, size)
-    if len(blocks) == 1 or thread_count() == 1:
+    if len(blocks) == 1 or thread_count() == 1 or current_thread().name.startswith(_POOL_NAME):
         for rows in blocks:
             work(rows)
         return

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from eitrbf.models.network.layer import RADIAL_FUNCTIONS
+from eitrbf.threads import fast_kernel
 
 RANK = 2  # For the same work, one or four directions a unit leave more error.
 _STATE = 80  # Values that one stage hands to the next.
@@ -106,9 +107,8 @@ class Cascade:
         """The outputs. Each stage's work is kept only if there are `passes` to add it to, since it fills the cache."""
         state = affine(inputs, self.entry)
         for metric, readout in zip(self.metrics, self.readouts, strict=True):
-            offsets = affine(state, metric).reshape(len(inputs), RANK, -1)
-            u = np.einsum("nrk,nrk->nk", offsets, offsets)
-            u *= -0.5
+            offsets = (state @ metric[:-1]).reshape(len(inputs), RANK, -1)
+            u = _exponents(offsets, metric[-1].reshape(RANK, -1))
             features = RADIAL_FUNCTIONS[self.radial](u if passes is None else u.copy())
             if passes is not None:
                 passes.append(_Pass(state, offsets, u, features))
@@ -124,6 +124,20 @@ def affine(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     result = rows @ matrix[..., :-1, :]
     result += matrix[..., -1:, :]
     return result
+
+
+@fast_kernel
+def _exponents(offsets: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Adds the `shifts` (RANK, k) to the `offsets` (n, RANK, k) in place, and gives their u = −r² / 2, (n, k)."""
+    rows, _, units = offsets.shape
+    u = np.zeros((rows, units), offsets.dtype)
+    for row in range(rows):
+        for direction in range(RANK):
+            for unit in range(units):
+                offset = offsets[row, direction, unit] + shifts[direction, unit]
+                offsets[row, direction, unit] = offset
+                u[row, unit] -= np.float32(0.5) * offset * offset
+    return u
 
 
 def _single(matrices: list[np.ndarray]) -> tuple[np.ndarray, ...]:

@@ -9,11 +9,9 @@ from scipy import sparse
 from eitrbf.models.network.cascade import Cascade, affine
 from eitrbf.models.network.layer import Network
 from eitrbf.models.tuned.encoder import Encoder
-from eitrbf.threads import for_blocks, row_blocks
+from eitrbf.threads import for_blocks
 
-_FRAMES_AT_A_TIME = 1000
-_PIECES_PER_TASK = 1024  # That one thread takes through a cascade at a time, so that they stay in its cache.
-_IMAGES_PER_TASK = 64  # A sparse product first transposes the cells, which is slow outside the cache.
+_PIECES_PER_TASK = 1024  # That one thread takes from frame to image at a time, so that they stay in its cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +36,8 @@ class SharedCascade:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """(n, d) -> (n, pieces × cells)"""
-        cells = np.empty((len(inputs), self.outputs), np.float32)
-
-        def fill(rows: slice) -> None:
-            seen = affine(inputs[rows], self.views).swapaxes(0, 1)
-            cells[rows] = self.cascade.predict(seen.reshape(-1, seen.shape[2])).reshape(len(seen), -1)
-
-        for_blocks(fill, len(inputs), -(-_PIECES_PER_TASK // len(self.views)))
-        return cells
+        seen = affine(inputs, self.views).swapaxes(0, 1)
+        return self.cascade.predict(seen.reshape(-1, seen.shape[2])).reshape(len(inputs), -1)
 
 
 First = Network | Affine | SharedCascade
@@ -75,27 +67,23 @@ class TunedNetwork:
 
     def predict(self, frames: np.ndarray) -> np.ndarray:
         images = np.empty((len(frames), len(self.cell)))
-        for rows in row_blocks(len(frames), _FRAMES_AT_A_TIME):
-            norms = np.linalg.norm(frames[rows], axis=1, keepdims=True)
-            boost = np.maximum(self.faint / (norms + 1e-9), 1)
-            inputs = self.encoder(frames[rows] * boost)
-            if self.second is None:
-                cells = self.first.predict(inputs)
-            else:
-                codes = sector_inputs(self.first, inputs, self.sectors, self.level_weight)
-                cells = self.second.predict(codes)
-            images[rows] = self._joined(cells.reshape(len(inputs), -1)) / boost
-        return images.clip(*self.limits, out=images) if self.limits else images
-
-    def _joined(self, cells: np.ndarray) -> np.ndarray:
-        """(n, sectors × cells) -> (n, E)"""
-        images = np.empty((len(cells), len(self.cell)))
 
         def fill(rows: slice) -> None:
-            images[rows] = cells[rows] @ self._joining
+            images[rows] = self._images(frames[rows])
 
-        for_blocks(fill, len(cells), _IMAGES_PER_TASK)
+        for_blocks(fill, len(frames), -(-_PIECES_PER_TASK // self.sectors))
         return images
+
+    def _images(self, frames: np.ndarray) -> np.ndarray:
+        norms = np.linalg.norm(frames, axis=1, keepdims=True)
+        boost = np.maximum(self.faint / (norms + 1e-9), 1)
+        inputs = self.encoder(frames * boost)
+        if self.second is None:
+            cells = self.first.predict(inputs)
+        else:
+            cells = self.second.predict(sector_inputs(self.first, inputs, self.sectors, self.level_weight))
+        images = cells.reshape(len(inputs), -1) @ self._joining / boost
+        return images.clip(*self.limits) if self.limits else images
 
     @cached_property
     def _joining(self) -> sparse.csr_array:
