@@ -23,13 +23,20 @@ _COMMANDS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _prepare_process() -> None:
+    """Before NumPy loads. Child processes inherit the environment."""
     # The libraries create a million lasting objects. Scanning them again and again, and once more at exit,
     # takes a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if cores := core_limit():  # Before NumPy loads. It would start a thread for each core of the machine.
+    if cores := core_limit():  # NumPy would start a thread for each core of the machine.
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
+    # After a product, OpenBLAS's threads spin for 2 to this power cycles. Its default keeps ours off the cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    _prepare_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser("eitrbf", description="Learned reconstruction for EIT, benchmarked.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -22,6 +22,8 @@ from eitrbf.physics.pixels import to_pixels
 _DPI = 100
 _PRINTED_PIXELS = 160  # Across one body.
 _SCREEN_PIXELS = 94  # With its gaps, that fills a cell.
+_SHADES = 240  # Of the 256 colours in a palette. The rest are for text.
+_WHITE = 255  # Its place there.
 _UNSEEN_EXCESS = 0.001  # Of the colour scale. Images that pass its ends by more get arrows on the bar.
 
 
@@ -70,11 +72,15 @@ def draw_gallery(gallery: Gallery) -> Figure:
 
 
 def gallery_png(gallery: Gallery) -> bytes:
-    """As `draw_gallery`, for a screen. The labels and colour bar, which most runs share, are drawn once."""
+    """As `draw_gallery`, for a screen. The labels and colour bar, which most runs share, are drawn once.
+
+    It has a palette, since three colour channels take four times as long to pack, here and again in MLflow.
+    """
     mosaic = _mosaic(gallery, _SCREEN_PIXELS)
     labels, corner = _labels_image(_layout(gallery, mosaic))
-    colours = colormaps[_colours(gallery.limits)].with_extremes(bad="white")
-    painted = Image.fromarray(colours(Normalize(*gallery.limits)(mosaic), bytes=True))
+    low, high = gallery.limits
+    shades = np.floor((mosaic - low) / ((high - low) or 1) * _SHADES).clip(0, _SHADES - 1)
+    painted = Image.fromarray(np.nan_to_num(shades, nan=_WHITE).astype(np.uint8))
     size = _DPI * len(next(iter(gallery.rows.values()))), _DPI * len(gallery.rows)
     picture = labels.copy()
     picture.paste(painted.resize(size, Image.Resampling.NEAREST), corner)
@@ -132,7 +138,17 @@ def _labels_image(layout: _Layout) -> tuple[Image.Image, tuple[int, int]]:
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     box = figure.axes[0].get_window_extent()
-    return image, (round(box.x0), image.height - round(box.y1))
+    in_palette = image.quantize(palette=_palette(_colours(layout.limits)), dither=Image.Dither.NONE)
+    return in_palette, (round(box.x0), image.height - round(box.y1))
+
+
+def _palette(colours: str) -> Image.Image:
+    """The shades of that colour map, and then greys from black to white."""
+    shades = colormaps[colours]((np.arange(_SHADES) + 0.5) / _SHADES, bytes=True)[:, :3]
+    greys = np.linspace(0, 255, _WHITE + 1 - _SHADES).astype(np.uint8).repeat(3)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(shades.tobytes() + greys.tobytes())
+    return palette
 
 
 def _figure(layout: _Layout, mosaic: np.ndarray) -> Figure:
