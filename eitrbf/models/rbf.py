@@ -86,7 +86,8 @@ class RBFRegressor(Method):
 
     def bytes_needed(self, samples: int, outputs: int) -> float:
         k = paper.default_k(self.k, paper.PAPER_K[self.reg], samples)
-        return 8 * k * (4 * k + 5 * outputs + 3 * min(samples, 2048))
+        squares, by_output = (7, 12) if self.reg in ("lasso", "enet") else (4, 5)  # Arrays of those sizes.
+        return 8 * k * (squares * k + by_output * outputs + 3 * min(samples, 2048))
 
     @property
     def takes_training_noise(self) -> bool:

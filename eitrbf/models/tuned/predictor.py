@@ -11,7 +11,9 @@ from eitrbf.models.network.layer import Network
 from eitrbf.models.tuned.encoder import Encoder
 from eitrbf.threads import for_blocks
 
-_PIECES_PER_TASK = 1024  # That one thread takes from frame to image at a time, so that they stay in its cache.
+_PIECES_PER_TASK = (
+    1024  # That one thread takes from frame to image at a time, so that they stay in its cache.
+)
 
 
 @dataclass(frozen=True, eq=False)
