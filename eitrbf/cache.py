@@ -2,18 +2,20 @@
 
 import json
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock
 
 from eitrbf.fingerprint import FITTING, SIMULATION, code_fingerprint, digest
 
+T = TypeVar("T")
 Blocks = Iterable[Mapping[str, np.ndarray]]
 
 # What each kind of entry holds, and the code that makes it. A file's reader shapes none, since keys hold what was read.
@@ -27,6 +29,7 @@ _KINDS = {
     "settings": ("default settings of reconstruct", FITTING),
 }
 _LABEL_FILE = "label.txt"
+_RECENT: dict[str, tuple[str, Any, float]] = {}  # For each kind: its key, its value and the seconds that it took.
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Cache:
     """A folder of entries that may be deleted at any time. With no folder, nothing is kept."""
 
     folder: Path | None = None
+    # The seconds that each reused value once took, so that a fit's time does not depend on the runs before it.
+    spared: list[float] = field(default_factory=list, compare=False)
 
     def arrays(self, kind: str, key: object, build: Callable[[], Blocks], label: str = "") -> dict[str, Any]:
         """The arrays that `build` yields, its blocks joined row-wise. Treat them as read-only.
@@ -59,9 +64,24 @@ class Cache:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_suffix(".lock")):
             if arrays := self.read(kind, key):
+                self.spared.append(_index(entry)["seconds"])
                 return arrays
-            _write(entry, build(), label)
+            _write(entry, build, label)
             return _read(entry)
+
+    def recent(self, kind: str, key: object, build: Callable[[], T]) -> T:
+        """For what is too large to keep for every run: only the last value of a kind is held, and in memory."""
+        if self.folder is None:
+            return build()
+        if kind in _RECENT and _RECENT[kind][0] == digest(key):
+            _, value, seconds = _RECENT[kind]
+            self.spared.append(seconds)
+            return value
+        _RECENT.pop(kind, None)  # First, to free its memory.
+        start = time.perf_counter()
+        value = build()
+        _RECENT[kind] = digest(key), value, time.perf_counter() - start
+        return value
 
     def read(self, kind: str, key: object) -> dict[str, np.ndarray] | None:
         """The entry, if it is there and whole."""
@@ -94,14 +114,15 @@ def _prefix(kind: str) -> str:
     return f"{kind}-{code_fingerprint(folders)}-"
 
 
-def _write(entry: Path, blocks: Blocks, label: str) -> None:
+def _write(entry: Path, build: Callable[[], Blocks], label: str) -> None:
     draft = entry.with_suffix(".draft")
     for leftover in (entry, draft):
         shutil.rmtree(leftover, ignore_errors=True)
     draft.mkdir()
     layouts: dict[str, Any] = {}
+    start = time.perf_counter()
     try:
-        for block in blocks:
+        for block in build():
             for name, array in block.items():
                 layout = layouts.setdefault(
                     name, {"dtype": array.dtype.str, "shape": [0, *array.shape[1:]], "crc": 0}
@@ -112,7 +133,8 @@ def _write(entry: Path, blocks: Blocks, label: str) -> None:
                     file.write(data.data)
                 layout["shape"][0] += len(array)
                 layout["crc"] = zlib.crc32(data.data, layout["crc"])
-        (draft / "index.json").write_text(json.dumps([layouts, digest(layouts)]))
+        index = {"layouts": layouts, "seconds": time.perf_counter() - start}
+        (draft / "index.json").write_text(json.dumps([index, digest(index)]))
         if label:
             (draft / _LABEL_FILE).write_text(label, encoding="utf-8", errors="replace")
         draft.rename(entry)
@@ -120,12 +142,16 @@ def _write(entry: Path, blocks: Blocks, label: str) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _read(entry: Path) -> dict[str, np.ndarray]:
-    layouts, check = json.loads((entry / "index.json").read_text())
-    if digest(layouts) != check:
+def _index(entry: Path) -> dict[str, Any]:
+    index, check = json.loads((entry / "index.json").read_text())
+    if digest(index) != check:
         raise ValueError(f"the index of {entry} is damaged")
+    return index
+
+
+def _read(entry: Path) -> dict[str, np.ndarray]:
     arrays = {}
-    for name, layout in layouts.items():
+    for name, layout in _index(entry)["layouts"].items():
         path = entry / f"{name}.bin"
         crc = 0
         with path.open("rb") as file:

@@ -5,6 +5,10 @@ import json
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pyeit")
 # Folders of the package, each with all that it builds on. The others only show and store results.
@@ -16,6 +20,12 @@ READING = ("readers",)
 def digest(value: object) -> str:
     """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def array_digest(array: "np.ndarray") -> str:
+    """Of its shape and its numbers."""
+    content = hashlib.sha256(array.data if array.flags.c_contiguous else array.tobytes())
+    return digest([array.shape, content.hexdigest()])
 
 
 def file_digest(path: Path) -> str:

@@ -57,13 +57,14 @@ def task_of(dataset: Dataset) -> Task:
 
 
 def fit(model: Any, dataset: Dataset) -> tuple[SavedModel, float]:
-    """The fitted model with its set-up, and the seconds that its fit took."""
+    """The fitted model with its set-up, and the seconds that its fit takes with nothing in the cache."""
     geometry = dataset.geometry
     train = dataset.splits["train"]
     frames = dataset.training_frames()
+    dataset.cache.spared.clear()
     start = time.perf_counter()
     predictor = fit_predictor(model, frames, train.images, task_of(dataset))
-    seconds = time.perf_counter() - start
+    seconds = time.perf_counter() - start + sum(dataset.cache.spared)
     protocol = geometry.protocol if geometry.forward else None
     reference = geometry.reference if geometry.forward else train.voltages.mean(axis=0)
     about = dataset.measuring.normalize, dataset.setup, dataset.quantity, dataset.sensor

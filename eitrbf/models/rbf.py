@@ -1,6 +1,5 @@
 """The paper's RBF network as a scikit-learn estimator."""
 
-import hashlib
 import warnings
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eitrbf.errors import InputError
+from eitrbf.fingerprint import array_digest
 from eitrbf.models import paper
 from eitrbf.models.method import Method
 from eitrbf.models.network.kmeans import kmeans
@@ -119,7 +119,7 @@ class RBFRegressor(Method):
         layer = self._hidden_layer(inputs, chosen["k"], task, seed)
         penalties = _penalties(chosen, self.lam_)
         readout = fit_readout(
-            layer, (inputs, targets), penalties, self.intercept, chosen.get("lam") == "auto"
+            layer, (inputs, targets), penalties, self.intercept, task.cache, chosen.get("lam") == "auto"
         )
 
         self.centres_ = layer.centres
@@ -152,8 +152,8 @@ class RBFRegressor(Method):
         def build() -> list[dict[str, np.ndarray]]:
             return [{"centres": kmeans(inputs, k, generator(seed, "k-means"))}]
 
-        content = task.cache.folder and hashlib.sha256(np.ascontiguousarray(inputs).data).hexdigest()
-        centres = np.array(task.cache.arrays("centres", [content, inputs.shape, k, seed], build)["centres"])
+        content = task.cache.folder and array_digest(inputs)
+        centres = np.array(task.cache.arrays("centres", [content, k, seed], build)["centres"])
         if self.width == "fixed":
             return HiddenLayer(centres, np.full(k, float(self.b)), self.radial or "gaussian")
         farthest = np.concatenate([cdist(centres[rows], centres).max(axis=1) for rows in row_blocks(k, 1000)])

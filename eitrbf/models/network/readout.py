@@ -7,6 +7,8 @@ from itertools import count
 
 import numpy as np
 
+from eitrbf.cache import Cache, T
+from eitrbf.fingerprint import array_digest
 from eitrbf.models.network.elastic_net import elastic_net, work_per_output
 from eitrbf.models.network.layer import HiddenLayer, Network
 from eitrbf.models.network.least_squares import Batches, Triangle, triangularise
@@ -39,14 +41,19 @@ class _Samples:
 
     batches: Callable[[], Batches]
     intercept: bool
+    cache: Cache = field(default_factory=Cache)
+    key: object = None  # For the cache: all that shapes the batches.
 
     @cached_property
     def moments(self) -> Moments:
-        return sum_moments(self.batches(), self.intercept)
+        return self._reduced("moments", sum_moments)
 
     @cached_property
     def triangle(self) -> Triangle:
-        return triangularise(self.batches(), self.intercept)
+        return self._reduced("triangle", triangularise)
+
+    def _reduced(self, kind: str, reduce: Callable[[Batches, bool], T]) -> T:
+        return self.cache.recent(kind, [self.key, self.intercept], lambda: reduce(self.batches(), self.intercept))
 
     def reduced_for(self, lam: float) -> Moments | Triangle:
         is_safe = lam > 0 and lam >= _SAFE_MARGIN * _EPSILON * np.trace(self.moments.gram)
@@ -58,10 +65,13 @@ def fit_readout(
     training: tuple[np.ndarray, np.ndarray],
     penalties: tuple[float, float],
     intercept: bool,
-    after_search: bool = False,
+    cache: Cache,
+    after_search: bool,
 ) -> Readout:
+    """Runs that differ only in the penalty share their sums through the `cache`."""
     lam1, lam2 = penalties
-    samples = _Samples(lambda: layer.batches(*training), intercept)
+    key = cache.folder and [layer.radial, *map(array_digest, (layer.centres, layer.widths, *training))]
+    samples = _Samples(lambda: layer.batches(*training), intercept, cache, key)
     if lam1:
         work = work_per_output(training[1].shape[1]) * (_WORK_AFTER_SEARCH if after_search else 1)
         fit = elastic_net(samples.moments, lam1, lam2, work=work)
