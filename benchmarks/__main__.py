@@ -2,7 +2,7 @@ import argparse
 import platform
 
 from benchmarks import commands, features, forward, network, release
-from eitrbf.threads import thread_count
+from eitrbf.resources import thread_count
 
 USUAL = {
     "forward": forward.lines,

@@ -29,7 +29,9 @@ _KINDS = {
     "settings": ("default settings of reconstruct", FITTING),
 }
 _LABEL_FILE = "label.txt"
-_RECENT: dict[str, tuple[str, Any, float]] = {}  # For each kind: its key, its value and the seconds that it took.
+_RECENT: dict[
+    str, tuple[str, Any, float]
+] = {}  # For each kind: its key, its value and the seconds that it took.
 
 
 @dataclass(frozen=True)

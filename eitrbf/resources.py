@@ -36,10 +36,10 @@ def require_disk(needed: float, folder: Path, what: str) -> None:
 def memory_limit() -> tuple[int, str]:
     """In bytes, and what sets it."""
     limits = [(psutil.virtual_memory().total, "machine")]
-    if per_node := _slurm("MEM_PER_NODE"):
+    if per_node := _variable("SLURM_MEM_PER_NODE"):
         limits.append((per_node * _MEBIBYTE, "Slurm job"))
-    elif per_core := _slurm("MEM_PER_CPU"):
-        limits.append((per_core * (_slurm("CPUS_ON_NODE") or 1) * _MEBIBYTE, "Slurm job"))
+    elif per_core := _variable("SLURM_MEM_PER_CPU"):
+        limits.append((per_core * (_variable("SLURM_CPUS_ON_NODE") or 1) * _MEBIBYTE, "Slurm job"))
     for folder in _control_groups("memory"):
         for size in _numbers(folder, "memory.max", "memory.limit_in_bytes"):
             limits.append((size, "container or job"))
@@ -50,19 +50,28 @@ def memory_limit() -> tuple[int, str]:
 def core_limit() -> int | None:
     """What a container or Slurm allows, if less than the cores that libraries see and would fill."""
     limits = []
-    if cores := _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE"):
+    if cores := _variable("SLURM_CPUS_PER_TASK") or _variable("SLURM_CPUS_ON_NODE"):
         limits.append(cores)
     for folder in _control_groups("cpu"):
         match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:
                 limits.append(-(-quota // period))
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min((cores for cores in limits if cores < visible), default=None)
+    return min((cores for cores in limits if cores < _visible_cores()), default=None)
 
 
-def _slurm(name: str) -> int:
-    """0 outside a job, and where the job has no such limit."""
-    text = os.environ.get(f"SLURM_{name}", "")
+def thread_count() -> int:
+    """The cores that we may use, or fewer where NUMBA_NUM_THREADS says so, as joblib does for its workers."""
+    cores = core_limit() or _visible_cores()
+    return min(cores, _variable("NUMBA_NUM_THREADS") or cores)
+
+
+def _visible_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _variable(name: str) -> int:
+    """A whole number from the environment, or 0 if there is none."""
+    text = os.environ.get(name, "")
     return int(text) if text.isdecimal() else 0
 
 

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from eitrbf.fingerprint import digest, file_digest
 from eitrbf.progress import progress
-from eitrbf.resources import core_limit
+from eitrbf.resources import thread_count
 
 _POOL_NAME = "eitrbf"
 
@@ -46,11 +46,6 @@ def _imports_digest(file: str) -> str:
 kernel = _compiler()
 # For sums that should vectorise. NaN and infinity keep their meaning.
 fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz"})
-
-
-def thread_count() -> int:
-    """The cores that we may use, or fewer where NUMBA_NUM_THREADS says so, as joblib does for its workers."""
-    return min(numba.config.NUMBA_NUM_THREADS, core_limit() or numba.config.NUMBA_NUM_THREADS)
 
 
 @cache

@@ -4,7 +4,8 @@ import pytest
 from numba.core import caching
 
 from eitrbf import InputError, resources
-from eitrbf.threads import kernel, thread_count
+from eitrbf.resources import thread_count
+from eitrbf.threads import kernel
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def groups(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "_OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(resources, "_GROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64))
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 64)
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     for name in [name for name in os.environ if name.startswith("SLURM_")]:
         monkeypatch.delenv(name)
 

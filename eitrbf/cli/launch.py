@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 
 from hydra._internal.callbacks import Callbacks  # A launcher needs one, and Hydra has no public way to it.
 from hydra.core.plugins import Plugins
@@ -38,7 +39,11 @@ def launch(
     """A record for each entry of the sweep, in its order. Without `is_multirun`, Hydra sees a single run."""
     with config_errors():
         context = HydraContext(composer.loader, Callbacks(master))
-    destination = clerk.ask("open", sweep.runs_dir)
+    opening = clerk.later(clerk.call, "open", sweep.runs_dir)
+    for module in ("eitrbf.report.pictures", "eitrbf.experiment.evaluate"):
+        if not opening.done():  # MLflow is still loading, so the time goes to what a run will need.
+            import_module(module)
+    destination = opening.result()
     swept = distinguishing([entry.job.in_effect for entry in sweep.entries])
     records = [_record(entry, names) for entry, names in zip(sweep.entries, swept, strict=True)]
     waiting = []

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from eitrbf.fingerprint import library_versions
-from eitrbf.threads import thread_count
+from eitrbf.resources import thread_count
 
 
 @cache

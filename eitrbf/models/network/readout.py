@@ -53,7 +53,9 @@ class _Samples:
         return self._reduced("triangle", triangularise)
 
     def _reduced(self, kind: str, reduce: Callable[[Batches, bool], T]) -> T:
-        return self.cache.recent(kind, [self.key, self.intercept], lambda: reduce(self.batches(), self.intercept))
+        return self.cache.recent(
+            kind, [self.key, self.intercept], lambda: reduce(self.batches(), self.intercept)
+        )
 
     def reduced_for(self, lam: float) -> Moments | Triangle:
         is_safe = lam > 0 and lam >= _SAFE_MARGIN * _EPSILON * np.trace(self.moments.gram)
