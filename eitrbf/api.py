@@ -23,7 +23,7 @@ def load_model(
     *,
     config_dir: str | Path | None = None,
     trust_code: bool = False,
-) -> "SavedModel":
+) -> SavedModel:
     """The fitted model of a run, by the run's ID or by the path of its `model.npz`.
 
     A model made of a user's own classes needs their code. It loads if the very same modules can be imported,
@@ -56,7 +56,7 @@ def load_model(
 
 def load_results(
     runs_dir: str | Path = "runs", *, per_phantom: bool = False, filter: str = ""
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """What `results.csv` holds: a row for each finished run, split and test noise.
 
     per_phantom: a row for each phantom of those instead, with its scores and the run's name, model, data and seed.

@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from eitrbf.fingerprint import FITTING, SIMULATION, code_fingerprint, digest
 
-T = TypeVar("T")
 Blocks = Iterable[Mapping[str, np.ndarray]]
 
 # What each kind of entry holds, and the code that makes it. A file's reader shapes none, since keys hold what was read.
@@ -71,7 +70,7 @@ class Cache:
             _write(entry, build, label)
             return _read(entry)
 
-    def recent(self, kind: str, key: object, build: Callable[[], T]) -> T:
+    def recent[T](self, kind: str, key: object, build: Callable[[], T]) -> T:
         """For what is too large to keep for every run: only the last value of a kind is held, and in memory."""
         if self.folder is None:
             return build()
@@ -89,7 +88,7 @@ class Cache:
         """The entry, if it is there and whole."""
         try:
             return _read(self._entry(kind, key))
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
     def entries(self) -> list[Entry]:

@@ -22,7 +22,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def array_digest(array: "np.ndarray") -> str:
+def array_digest(array: np.ndarray) -> str:
     """Of its shape and its numbers."""
     content = hashlib.sha256(array.data if array.flags.c_contiguous else array.tobytes())
     return digest([array.shape, content.hexdigest()])

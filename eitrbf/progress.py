@@ -2,14 +2,11 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """`steps`, with a bar on standard error once they have taken more than a moment."""
     interval = 0.5 if sys.stderr.isatty() else 5  # A log file keeps every update.
     return tqdm(

@@ -56,17 +56,14 @@ def core_limit() -> int | None:
         match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:
                 limits.append(-(-quota // period))
-    return min((cores for cores in limits if cores < _visible_cores()), default=None)
+    visible = os.process_cpu_count() or 1
+    return min((cores for cores in limits if cores < visible), default=None)
 
 
 def thread_count() -> int:
     """The cores that we may use, or fewer where NUMBA_NUM_THREADS says so, as joblib does for its workers."""
-    cores = core_limit() or _visible_cores()
+    cores = core_limit() or os.process_cpu_count() or 1
     return min(cores, _variable("NUMBA_NUM_THREADS") or cores)
-
-
-def _visible_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _variable(name: str) -> int:

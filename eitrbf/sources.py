@@ -106,7 +106,7 @@ def is_installed(file: Path) -> bool:
 def _source(name: str) -> Path | None:
     try:
         spec = find_spec(name)
-    except (ImportError, ValueError, AttributeError):  # An attribute, not a module.
+    except ImportError, ValueError, AttributeError:  # An attribute, not a module.
         return None
     return Path(spec.origin) if spec and spec.origin and spec.has_location else None
 

@@ -3,14 +3,13 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from eitrbf.errors import InputError
 
-Schema = TypeVar("Schema", bound=BaseModel)
 Positive = Annotated[float, Field(ge=1e-6, le=1e6, strict=True)]
 Count = Annotated[int, Field(ge=1, le=10**9, strict=True)]
 
@@ -21,7 +20,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-def validated(schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> Schema:
+def validated[Schema: BaseModel](schema: type[Schema], values: Mapping[str, Any], prefix: str = "") -> Schema:
     """`prefix` goes before each name in a message, as in "data."."""
     plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
     try:

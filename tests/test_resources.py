@@ -13,7 +13,7 @@ def groups(tmp_path, monkeypatch):
     """Stands in for Linux's control groups, on a machine with 64 cores."""
     monkeypatch.setattr(resources, "_OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(resources, "_GROUPS", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64))
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     for name in [name for name in os.environ if name.startswith("SLURM_")]:
         monkeypatch.delenv(name)

@@ -71,7 +71,7 @@ def export(
     out: Path,
     experiment: str | None = None,
     conditions: str = "",
-    choices: "Choices | None" = None,
+    choices: Choices | None = None,
 ) -> None:
     from eitrbf.report.export import write_report
     from eitrbf.tracking.reading import read_artifact, read_records

@@ -97,7 +97,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _read(args: argparse.Namespace, choice: "Choice") -> tuple["Frames", "Frames"]:
+def _read(args: argparse.Namespace, choice: Choice) -> tuple[Frames, Frames]:
     from eitrbf.readers.change import mean_frame, own_mean
     from eitrbf.readers.files import Layout
     from eitrbf.validation import validated
@@ -129,7 +129,7 @@ def _resolved(paths: list[str]) -> list[Path]:
     return [user_path(path).resolve() for path in paths]
 
 
-def _write(result: "Reconstruction", folder: Path) -> list[str]:
+def _write(result: Reconstruction, folder: Path) -> list[str]:
     from eitrbf.report.reconstruction import save_animation, save_image
     from eitrbf.report.setup import save_setup
 

@@ -52,7 +52,7 @@ def kept_record(folder: Path) -> Record | None:
     """Of a finished run that an earlier command could not log."""
     try:
         record = Record.from_bytes((folder / Record.FILE).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return None if record.error else record
 

@@ -71,7 +71,7 @@ def _print_config(args: argparse.Namespace) -> None:
     print(OmegaConf.to_yaml({"job": job, "hydra": whole.hydra, "all": whole}[args.cfg]), end="")
 
 
-def _run(args: argparse.Namespace, clerk: "Clerk") -> int:
+def _run(args: argparse.Namespace, clerk: Clerk) -> int:
     from eitrbf.cli.config import Composer
     from eitrbf.cli.sweep import plan_sweep
     from eitrbf.sources import make_importable

@@ -56,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _runs(runs_dir: Path, conditions: str = "") -> tuple["Store", list["StoredRun"]]:
+def _runs(runs_dir: Path, conditions: str = "") -> tuple[Store, list[StoredRun]]:
     from eitrbf.tracking.housekeeping import stored_runs
     from eitrbf.tracking.store import open_store
 
@@ -64,7 +64,7 @@ def _runs(runs_dir: Path, conditions: str = "") -> tuple["Store", list["StoredRu
     return store, stored_runs(store, conditions)
 
 
-def _cache_entries(runs_dir: Path) -> list["Entry"]:
+def _cache_entries(runs_dir: Path) -> list[Entry]:
     from eitrbf.cache import Cache
 
     if not runs_dir.is_dir():
@@ -134,7 +134,7 @@ def _remove(args: argparse.Namespace) -> int:
     return 0
 
 
-def _by_id(runs: list["StoredRun"], start: str) -> "StoredRun":
+def _by_id(runs: list[StoredRun], start: str) -> StoredRun:
     found = [run for run in runs if run.run_id.startswith(start.lower())]
     if not found:
         raise InputError(f"there is no run {start}. `eitrbf runs list` shows the IDs")
@@ -151,7 +151,7 @@ def _is_confirmed(question: str) -> bool:
         return False
 
 
-def _print_runs(runs: list["StoredRun"]) -> None:
+def _print_runs(runs: list[StoredRun]) -> None:
     rows = [
         (
             run.run_id,

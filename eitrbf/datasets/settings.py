@@ -123,7 +123,7 @@ class SensorKeys(Strict):
         return {key: getattr(self, key) for key in SENSOR_KEYS if names_a_file(key, getattr(self, key))}
 
     @property
-    def sensor(self) -> "Sensor":
+    def sensor(self) -> Sensor:
         from eitrbf.datasets.setups import sensor_of  # It is slow to import.
 
         return sensor_of(self)

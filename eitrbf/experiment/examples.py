@@ -54,7 +54,7 @@ class Examples:
     cases: list[str]  # The names of measured frames.
 
     @classmethod
-    def of(cls, dataset: "Dataset", scores: Mapping[str, "Scores"]) -> Self:
+    def of(cls, dataset: Dataset, scores: Mapping[str, Scores]) -> Self:
         unit = "normalised conductivity" if dataset.instrument.scaling.unit_norm else "conductivity"
         if dataset.quantity == "ventilation":
             unit = "fall of conductivity"

@@ -32,7 +32,7 @@ class Job:
     settings: Settings
     plan: DataPlan
     model: dict[str, Any]  # `_target_` and the arguments in effect
-    method: "Method | None"  # The unfitted model, if it is built in.
+    method: Method | None  # The unfitted model, if it is built in.
     in_effect: dict[str, Any]  # Flat, by the names used on the command line.
     targets: list[str]  # Each `_target_` of the model and of the data.
     code: (
@@ -53,7 +53,7 @@ class Job:
         ]
         return set(re.findall(r"\$\{(\w+)", " ".join(written))) | ({"noise"} & set(self.in_effect))
 
-    def run(self, model: Any) -> "Result":
+    def run(self, model: Any) -> Result:
         from eitrbf.experiment.evaluate import evaluate
         from eitrbf.threads import one_blas_thread
 
@@ -145,7 +145,7 @@ def _about_data(data: DataSettings, files: str | None) -> dict[str, Any]:
 
 def _model_in_effect(
     model: dict[str, Any], settings: Settings, plan: DataPlan, prefix: str = "model."
-) -> tuple[dict[str, Any], "Method | None"]:
+) -> tuple[dict[str, Any], Method | None]:
     """A built-in method checks its arguments and the data, and fills in its defaults. Others are taken as written."""
     from eitrbf.models.method import is_built_in, require_simulator
 

@@ -43,7 +43,7 @@ class Record:
             raise InputError(f"run {from_store.get('run_id')} was stored by a later eitrbf: upgrade eitrbf")
         return cls(**{name: stored[name] for name in _STORED}, **from_store)
 
-    def with_results_of(self, other: "Record") -> Self:
+    def with_results_of(self, other: Record) -> Self:
         return replace(self, **{name: getattr(other, name) for name in _STORED})
 
     def by_method(self) -> list[Self]:

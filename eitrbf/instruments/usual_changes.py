@@ -18,7 +18,7 @@ _MOST_IN_WEAKEST = 0.1  # Against the RMS of a change.
 _SMOOTH_AXES = 12
 
 
-def usual_changes(protocol: Protocol, body: EmptyBody | None = None) -> "UsualChanges":
+def usual_changes(protocol: Protocol, body: EmptyBody | None = None) -> UsualChanges:
     """With no body, those of the ideal disc."""
     return _remembered(protocol, body or ideal_disc(len(protocol.currents)))
 

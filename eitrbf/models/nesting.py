@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from eitrbf.errors import InputError
 from eitrbf.instruments.instrument import Instrument, Whitening
+from eitrbf.models.own import takes
 from eitrbf.models.task import Task
 
 _UNCHANGED = "the last step uses the physics of the frames, so no step may change them before it"
@@ -49,9 +49,9 @@ class _Transformed(Instrument):
 
 def task_taker(model: Any) -> Any:
     """What to call `fit(X, Y, task=task)` on so that `model` is fitted, or None if no part takes a task."""
-    if has_fit_parameter(model, "task"):
+    if takes(model, "fit", "task"):
         return model
-    parts = [part for part in _parts(model) if has_fit_parameter(part, "task")]
+    parts = [part for part in _parts(model) if takes(part, "fit", "task")]
     if not parts:
         return None
     if isinstance(model, Pipeline) and len(model) > 1 and getattr(model.steps[-1][1], "uses_physics", False):

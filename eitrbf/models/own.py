@@ -1,5 +1,6 @@
 """A user's fitted model, and the one way in which any model is asked for images."""
 
+from annotationlib import Format
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -24,9 +25,16 @@ class OwnModel:
 
 def predict(model: Any, frames: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
     """A `predict` with a parameter named `missing` is told which values were filled in, where that is known."""
-    if missing is not None and np.size(missing) and "missing" in signature(model.predict).parameters:
+    if missing is not None and np.size(missing) and takes(model, "predict", "missing"):
         return np.asarray(model.predict(frames, missing=missing))
     return np.asarray(model.predict(frames))
+
+
+def takes(model: Any, method: str, parameter: str) -> bool:
+    """Annotations are left unevaluated, since they may name what only a type checker imports."""
+    if not hasattr(model, method):
+        return False
+    return parameter in signature(getattr(model, method), annotation_format=Format.FORWARDREF).parameters
 
 
 def estimate(model: Any, frames: np.ndarray, missing: np.ndarray | None = None) -> Estimate:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eitrbf.arrays import frozen
 from eitrbf.errors import InputError
 from eitrbf.physics.forward import ForwardModel
 from eitrbf.physics.mesh import Mesh
@@ -50,8 +51,8 @@ class Geometry:
 
     @cached_property
     def reference(self) -> np.ndarray:
-        """(M,): the voltages of the body with no inclusion."""
-        return self.simulator.voltages(np.ones(len(self.simulator.mesh.triangles)))
+        """(M,): the voltages of the body with no inclusion. Read-only, since the runs of a sweep share it."""
+        return frozen(self.simulator.voltages(np.ones(len(self.simulator.mesh.triangles))))
 
     @cached_property
     def symmetries(self) -> dict[Move, tuple[np.ndarray, np.ndarray]]:

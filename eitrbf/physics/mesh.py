@@ -29,12 +29,12 @@ class Mesh:
     @cached_property
     def corners(self) -> np.ndarray:
         """(E, 3, 2)"""
-        return self.nodes[self.triangles]
+        return frozen(self.nodes[self.triangles])
 
     @cached_property
     def centroids(self) -> np.ndarray:
         """(E, 2)"""
-        return self.corners.mean(axis=1)
+        return frozen(self.corners.mean(axis=1))
 
     @cached_property
     def reaches(self) -> np.ndarray:
@@ -56,7 +56,7 @@ class Mesh:
     @cached_property
     def areas(self) -> np.ndarray:
         """(E,)"""
-        return np.abs(self.signed_areas)
+        return frozen(np.abs(self.signed_areas))
 
     @cached_property
     def gradients(self) -> np.ndarray:

@@ -87,21 +87,21 @@ class Scene:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, index: Any) -> "Scene":
+    def __getitem__(self, index: Any) -> Scene:
         return Scene(self.labels[index], self.sides[index], self.values[index])
 
-    def __add__(self, other: "Scene") -> "Scene":
+    def __add__(self, other: Scene) -> Scene:
         return Scene(
             np.concatenate([self.labels, other.labels]),
             np.concatenate([self.sides, other.sides]),
             np.concatenate([self.values, other.values]),
         )
 
-    def each(self) -> list["Scene"]:
+    def each(self) -> list[Scene]:
         """Of many scenes: each without its absent objects."""
         return [self[row, self.labels[row] > 0] for row in range(len(self))]
 
-    def with_values(self, values: np.ndarray) -> "Scene":
+    def with_values(self, values: np.ndarray) -> Scene:
         return Scene(self.labels, self.sides, values)
 
     @cached_property

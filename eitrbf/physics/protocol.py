@@ -42,7 +42,7 @@ class Protocol:
             f"Protocol({len(self.currents)} electrodes, {self.currents.shape[1]} drives, {len(self)} values)"
         )
 
-    def select(self, values: np.ndarray) -> "Protocol":
+    def select(self, values: np.ndarray) -> Protocol:
         """The protocol of `frame[values]`, for a mask or for indices."""
         return Protocol(self.currents, self.sense[values], self.drive[values])
 
@@ -61,7 +61,7 @@ class Protocol:
         """(M,): those that a real instrument is imaged from. They are the `undriven`, unless few are."""
         return self.undriven if self.undriven.mean() >= 0.5 else np.ones(len(self), bool)
 
-    def only_trusted(self) -> "Protocol":
+    def only_trusted(self) -> Protocol:
         """The protocol of the `trusted` values."""
         return self.select(self.trusted)
 

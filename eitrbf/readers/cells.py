@@ -56,7 +56,7 @@ class Cells:
                 try:
                     real.append(float(value))
                     continue
-                except (ValueError, TypeError):
+                except ValueError, TypeError:
                     cell = parse_cell(value)
                 if cell == "":
                     blanks.append(len(real))

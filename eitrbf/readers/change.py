@@ -50,7 +50,7 @@ class Change:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Change":
+    def __getitem__(self, rows: slice | np.ndarray) -> Change:
         return replace(self, **{name: getattr(self, name)[rows] for name in _Rows._fields})
 
     @property

@@ -68,7 +68,7 @@ def reading(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:
         # NumPy's own message would advise loading the pickle.

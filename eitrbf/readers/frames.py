@@ -45,7 +45,7 @@ class Frames:
     def usual(self) -> UsualChanges:
         return usual_changes(self.protocol, self.body)
 
-    def chosen(self, span: str | None, option: str) -> "Frames":
+    def chosen(self, span: str | None, option: str) -> Frames:
         """One frame, or a range such as "2:50" or "2:", counted from 1 and with both ends. None is all."""
         if span is None:
             return self
@@ -62,7 +62,7 @@ class Frames:
         frequencies = min(self.frequencies, len(voltages))
         return replace(self, voltages=voltages, first=self.first + first - 1, frequencies=frequencies)
 
-    def within(self, protocol: Protocol) -> "Frames | None":
+    def within(self, protocol: Protocol) -> Frames | None:
         """The same frames in another protocol's order, signs and currents. None if they lack a value."""
         if protocol is self.protocol:
             return self
@@ -73,7 +73,7 @@ class Frames:
         factors /= np.median(np.abs(factors)) * np.sign(factors[0])  # The file's unit and sign stay.
         return replace(self, voltages=self.voltages[:, taken] * factors, protocol=protocol)
 
-    def like(self, other: "Frames") -> "Frames":
+    def like(self, other: Frames) -> Frames:
         """These frames in the protocol of `other`."""
         matched = self.within(other.protocol)
         if matched is None:

@@ -18,7 +18,10 @@ def plain_text(table: Table) -> str:
         *([cell if isinstance(cell, str) else cell.text for cell in row] for row in table.rows),
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines]
+    body = [
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)])
+        for line in lines
+    ]
     return "\n".join(
         [table.title, "", *body, "", textwrap.fill(" ".join(table.notes), TERMINAL_WIDTH)]
     ).strip()

@@ -74,7 +74,7 @@ def _same_truths(runs: Mapping[Pool, Record], file: str, split: str, fetch: Fetc
     for pool, run in runs.items():
         try:
             examples = Examples.from_bytes(artifact(fetch, run, file) or b"")
-        except (EOFError, ValueError, KeyError, BadZipFile):
+        except EOFError, ValueError, KeyError, BadZipFile:
             continue
         first = next(iter(shown.values()), examples)
         if np.array_equal(examples.truths.get(split, []), first.truths.get(split, []), equal_nan=True) and (

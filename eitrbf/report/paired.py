@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from scipy.special import stdtr
 
 from eitrbf.report.pooling import Estimate
 
-Key = TypeVar("Key")
 SIGNIFICANT = 0.05
 LEAST_SEEDS = 3  # With two, a t-test could show next to nothing.
 
@@ -42,7 +40,7 @@ def weakest(tests: Sequence[Difference | None]) -> Difference | None:
     return max(filter(None, tests), key=lambda test: test.p, default=None)
 
 
-def corrected(tests: Mapping[Key, Difference]) -> dict[Key, Difference]:
+def corrected[Key](tests: Mapping[Key, Difference]) -> dict[Key, Difference]:
     """Holm's correction for making all of these tests."""
     found = {}
     p = 0.0

@@ -63,7 +63,7 @@ class Pool:
     is_outdated: bool  # Whether its model has since run with other code.
     given_name: str = ""  # By the user.
     former_name: str = ""  # The one of its runs, if an export has given it another.
-    whole: "Pool | None" = None  # The pool with all of its seeds, if this one has only some.
+    whole: Pool | None = None  # The pool with all of its seeds, if this one has only some.
 
     @property
     def method(self) -> tuple[str, str]:
@@ -140,7 +140,7 @@ class Pool:
         values = self.values(metric, split, level)
         return fmean(values.values()) if values else None
 
-    def on_seeds(self, seeds: Collection[int]) -> "Pool":
+    def on_seeds(self, seeds: Collection[int]) -> Pool:
         runs = [run for run in self.runs if run.settings["seed"] in seeds]
         return self if len(runs) == len(self.runs) else replace(self, runs=runs, whole=self.whole or self)
 

@@ -170,7 +170,7 @@ class Referee:
     def _read_file(self, run_id: str) -> Mapping[str, np.ndarray]:
         try:
             return phantom_scores.from_bytes(self.fetch(run_id, phantom_scores.FILE))
-        except (OSError, EOFError, ValueError, BadZipFile):  # Runs of earlier releases have none.
+        except OSError, EOFError, ValueError, BadZipFile:  # Runs of earlier releases have none.
             return {}
 
     def _read_array(self, run_id: str, name: str) -> np.ndarray | None:

@@ -86,7 +86,7 @@ class Table:
                 notes.append("These runs kept too little for a test of the differences.")
         return notes
 
-    def transposed(self) -> "Table":
+    def transposed(self) -> Table:
         """Rows become columns. The first column must hold text."""
         header, *rows = map(list, zip(self.header, *self.rows, strict=True))
         return replace(self, header=["", *map(str, header[1:])], rows=rows)

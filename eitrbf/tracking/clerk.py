@@ -13,11 +13,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from eitrbf.errors import InputError, StoreError
-
-T = TypeVar("T")
 
 
 class Clerk:
@@ -36,7 +34,7 @@ class Clerk:
 
             self._logbook = Logbook()
 
-    def later(self, work: Callable[..., T], *arguments: Any) -> Future[T]:
+    def later[T](self, work: Callable[..., T], *arguments: Any) -> Future[T]:
         """Queues `work`, which may use `call`."""
         return self._thread.submit(work, *arguments)
 

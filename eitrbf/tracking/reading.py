@@ -117,6 +117,6 @@ def _record(store: Store, run: Run) -> Record | None:
         )
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
     return record if (record.error is None) == (run.info.status == "FINISHED") else None

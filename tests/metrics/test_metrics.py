@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -87,6 +88,16 @@ def test_validation_shares_no_phantom_with_another_split(data):
 def test_a_bad_prediction_is_not_scored(smoke, answer, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(SimpleNamespace(fit=lambda X, y: None, predict=lambda X: answer), smoke)
+
+
+def test_a_tanks_background_is_no_change_even_where_objects_fill_most_of_it():
+    dataset = simulate("data=tank", "data.train=20", "data.test=4", "data.image_rings=4", "test_noise=[0]")
+    truths = np.ones_like(dataset.splits["test"].images)
+    truths[:, :10] = 0
+    splits = {"train": dataset.splits["train"], "test": replace(dataset.splits["test"], images=truths)}
+    full = SimpleNamespace(fit=lambda X, y: None, predict=lambda X: np.ones((len(X), truths.shape[1])))
+    result = evaluate(full, replace(dataset, splits=splits))
+    assert (result.by_phantom["test"]["dice"] > 0.8).all()
 
 
 def test_dice_and_relative_error_of_concentric_discs():

@@ -53,3 +53,13 @@ def test_what_a_nested_network_reports_is_kept(smoke, monkeypatch):
         )
     assert not result.converged
     assert result.facts["fit/lam"] > 0
+
+
+def test_a_model_may_name_types_that_it_never_imports_but_may_not_change_the_set_up(smoke):
+    class Rescaling(Ridge):
+        def fit(self, X: Frames, y, task: Task):  # noqa: F821
+            empty = task.geometry.reference
+            empty /= 2
+
+    with pytest.raises(ValueError, match="read-only"):
+        evaluate(Rescaling(), smoke)

@@ -1,4 +1,5 @@
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from eitrbf import InputError, RBFRegressor, evaluate, simulate
+from eitrbf.cache import Cache
+from eitrbf.models.network import splitting
 from eitrbf.models.network.kmeans import kmeans
 from eitrbf.models.network.layer import RADIAL_FUNCTIONS, HiddenLayer
+from eitrbf.models.task import Conditions
 
 RNG = np.random.default_rng
 
@@ -67,6 +71,30 @@ def test_on_real_features_we_are_optimal_and_no_worse_than_scikit_learn(paper_da
     assert ours.converged_
     assert ours.diagnostics_["duality_gap"] < 1e-8 * value
     assert ours.diagnostics_["sparsity"] > 0.9
+
+
+@pytest.mark.parametrize(("reg", "lam2"), [("lasso", 0), ("enet", 5e-6)])
+def test_a_guessed_start_leads_to_the_same_optimum(paper_data, monkeypatch, reg, lam2):
+    frames, images = paper_data.training_frames(0.04)[:2000], paper_data.splits["train"].images[:2000, ::48]
+    model = RBFRegressor(k=300, reg=reg, lam=1e-5, lam2=lam2)
+    guess = Mock(wraps=splitting.guessed_weights)
+    monkeypatch.setattr(splitting, "guessed_weights", guess)
+    guessed = model.fit(frames, images).predict(frames)
+    assert model.converged_
+    monkeypatch.setattr(splitting, "STEPS", 0)  # Never worth it.
+    np.testing.assert_allclose(model.fit(frames, images).predict(frames), guessed, atol=1e-6)
+    assert guess.call_count == 1
+
+
+def test_runs_share_sums_only_where_they_are_the_same(smoke, tmp_path):
+    frames, images = smoke.training_frames(), smoke.splits["train"].images
+    task = Conditions(exact=frames, cache=Cache(tmp_path))
+    changes = [{}, {"lam": 2.0}, {"reg": "lasso"}, {"b": 2}, {"radial": "matern"}, {"intercept": False}]
+    for change, targets in [*((each, images) for each in changes), (changes[-1], 2 * images)]:
+        model = RBFRegressor(**{"lam": 0.01} | change)
+        alone = model.fit(frames, targets).coef_
+        np.testing.assert_array_equal(model.fit(frames, targets, task).coef_, alone)
+    assert len(task.cache.spared) == 6 + 2  # The centres every time, and the sums for the two penalties.
 
 
 @pytest.mark.parametrize("lam", [0.0, 1e-14, 1e-7])

@@ -56,5 +56,4 @@ def test_the_usual_iterations_come_near_the_minimum(configured):
     least = minimize(
         objective, found, jac=True, method="L-BFGS-B", options={"gtol": 0, "ftol": 0, "maxfun": 300}
     )
-    print(objective(0 * found)[0], objective(found)[0], least.fun)
     assert objective(found)[0] < 1.01 * least.fun

@@ -110,7 +110,7 @@ class Network:
         for_blocks(fill, len(inputs), self.layer.rows_per_task)
         return outputs
 
-    def pruned(self) -> "Network":
+    def pruned(self) -> Network:
         """The same function without the centres that no output uses."""
         used = self.weights.any(axis=1)
         layer = self.layer

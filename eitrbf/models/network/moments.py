@@ -24,7 +24,7 @@ class Moments:
         shifted = self.gram + lam * np.eye(len(self.gram))
         return linalg.cho_solve(linalg.cho_factor(shifted, overwrite_a=True, check_finite=False), self.cross)
 
-    def __sub__(self, part: "Moments") -> "Moments":
+    def __sub__(self, part: Moments) -> Moments:
         """The moments of the rows that are not in `part`. Only for those without an intercept."""
         sums = (self.gram - part.gram, self.cross - part.cross, self.target_squares - part.target_squares)
         return Moments(*sums, self.feature_mean, self.target_mean, self.count - part.count)

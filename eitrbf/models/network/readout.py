@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from eitrbf.cache import Cache, T
+from eitrbf.cache import Cache
 from eitrbf.fingerprint import array_digest
 from eitrbf.models.network.elastic_net import elastic_net, work_per_output
 from eitrbf.models.network.layer import HiddenLayer, Network
@@ -52,7 +52,7 @@ class _Samples:
     def triangle(self) -> Triangle:
         return self._reduced("triangle", triangularise)
 
-    def _reduced(self, kind: str, reduce: Callable[[Batches, bool], T]) -> T:
+    def _reduced[T](self, kind: str, reduce: Callable[[Batches, bool], T]) -> T:
         return self.cache.recent(
             kind, [self.key, self.intercept], lambda: reduce(self.batches(), self.intercept)
         )

@@ -125,7 +125,7 @@ class ShapeSampler:
     ) -> tuple[Posterior, list[list[Fit]]]:
         """The frames' posterior, and the modes of each, best first."""
         physics = self.physics
-        observations = list(map(physics.observe, frames, missing))
+        observations = list(map(physics.observe, frames, missing, strict=True))
         sources = [
             Sources.of(observation, physics.empty, physics.errors, places)
             for observation, places in zip(

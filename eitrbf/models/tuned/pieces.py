@@ -30,7 +30,7 @@ class Pieces:
         """Gives (n, pieces, cells)."""
         return self._painter(self.cut.cells)
 
-    def stored_cells(self) -> "Cells":
+    def stored_cells(self) -> Cells:
         return Cells(*self._without_repeats(self.cut.cells), len(self._images))
 
     def codes(self) -> Painter:

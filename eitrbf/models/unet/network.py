@@ -30,7 +30,9 @@ class UNetLayers(nn.Module):
         widths = [channels * 2**level for level in range(_LEVELS)]
         # Blur and noise depend on the place in the body, which convolutions cannot tell from the image alone.
         self.place = nn.Parameter(torch.zeros(1, _PLACE_CHANNELS, SIDE, SIDE))
-        self.down = nn.ModuleList(map(_convolutions, [images + _PLACE_CHANNELS, *widths], widths))
+        self.down = nn.ModuleList(
+            map(_convolutions, [images + _PLACE_CHANNELS, *widths[:-1]], widths, strict=True)
+        )
         self.widen = nn.ModuleList(nn.ConvTranspose2d(2 * each, each, 2, stride=2) for each in widths[-2::-1])
         self.up = nn.ModuleList(_convolutions(2 * each, each) for each in widths[-2::-1])
         self.last = nn.Sequential(nn.Conv2d(channels, SUBPIXELS**2, 1), nn.PixelShuffle(SUBPIXELS))
