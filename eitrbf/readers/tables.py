@@ -157,7 +157,7 @@ class _Table:
 
     def _are_markers(self, others: np.ndarray, kept: np.ndarray) -> bool:
         """Whether those rows cut the kept ones into equal blocks, and hold no readings themselves."""
-        has_readings = [row not in self.cells.words or self.is_data[row] for row in others]
+        has_readings = [row not in self.cells.words or bool(self.is_data[row]) for row in others]
         most = min(_MOST_IN_MARKER, len(self.columns) // 4)
         if (self.cells.counts[others[has_readings]] > most).any():
             return False
