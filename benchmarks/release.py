@@ -101,7 +101,7 @@ def lines() -> Iterator[Line]:
 
 def _per_frame(model: str, ours: _Outcome, theirs: _Outcome) -> Line:
     our_time, their_time = (each.record["facts"]["time/frame"] for each in (ours, theirs))
-    note = f"MSE {ours.score('test', 'mse'):.3f}; {theirs.score('test', 'mse'):.3f}"
+    note = f"MSE {ours.score('test', 'mse'):.3g}; {theirs.score('test', 'mse'):.3g}"
     return Line(f"{model}, for each frame", our_time, _PEER, their_time, note)
 
 

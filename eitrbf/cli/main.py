@@ -28,11 +28,16 @@ def _prepare_process() -> None:
     # The libraries create a million lasting objects. Scanning them again and again, and once more at exit,
     # takes a fifth of a short command.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if cores := core_limit():  # NumPy would start a thread for each core of the machine.
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     # After a product, OpenBLAS's threads spin for 2 to this power cycles. Its default keeps ours off the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # Its compiler would print a page of leaked objects.
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

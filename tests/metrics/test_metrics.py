@@ -91,7 +91,7 @@ def test_a_bad_prediction_is_not_scored(smoke, answer, cause):
 
 
 def test_a_tanks_background_is_no_change_even_where_objects_fill_most_of_it():
-    dataset = simulate("data=tank", "data.train=20", "data.test=4", "data.image_rings=4", "test_noise=[0]")
+    dataset = simulate("data=tank", "data.train=100", "data.test=4", "data.image_rings=4", "test_noise=[0]")
     truths = np.ones_like(dataset.splits["test"].images)
     truths[:, :10] = 0
     splits = {"train": dataset.splits["train"], "test": replace(dataset.splits["test"], images=truths)}
