@@ -25,6 +25,7 @@ _COMMIT = "ea33525"
 _PEER = "0.1.0"
 _PAPER_PHANTOMS = 11_000
 _FRAMES_IN_A_COLUMN = 24_000
+_STUDY_KEYS = ("reg", "k", "width", "b", "lam", "lam2", "noise", "test_noise", "data.shapes")
 
 
 @dataclass(frozen=True, order=True)
@@ -34,13 +35,12 @@ class _Outcome:
     folder: Path
 
     @property
-    def record(self) -> dict:
-        """Of a command that made one run."""
-        (path,) = self.folder.glob("runs/artifacts/*/artifacts/record.json")
-        return json.loads(path.read_bytes())
+    def records(self) -> list[dict]:
+        paths = sorted(self.folder.glob("runs/artifacts/*/artifacts/record.json"), key=os.path.getmtime)
+        return [json.loads(path.read_bytes()) for path in paths]
 
     def score(self, split: str, metric: str) -> float:
-        return fmean(row[metric] for row in self.record["scores"] if row["split"] == split)
+        return fmean(row[metric] for row in self.records[0]["scores"] if row["split"] == split)
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ class _Releases:
     def python(self, *words: object, repeats: int) -> tuple[_Outcome, _Outcome]:
         """Ours and the old one's quickest. They take turns, each time in an empty folder."""
         old = os.environ | {"PYTHONPATH": str(self.folder / "old")}
-        turns = [(self._once(words, None), self._once(words, old)) for _ in range(repeats)]
+        turns = [(self.once(words, None), self.once(words, old)) for _ in range(repeats)]
         ours, theirs = zip(*turns, strict=True)
         return min(ours), min(theirs)
 
     def run(self, *words: object, repeats: int) -> tuple[_Outcome, _Outcome]:
         return self.python("-m", "eitrbf", "run", *words, repeats=repeats)
 
-    def _once(self, words: tuple, env: dict[str, str] | None) -> _Outcome:
+    def once(self, words: tuple, env: dict[str, str] | None) -> _Outcome:
         folder = Path(mkdtemp(dir=self.folder))
         return _Outcome(*python(folder, *words, env=env), folder)
 
@@ -100,7 +100,7 @@ def lines() -> Iterator[Line]:
 
 
 def _per_frame(model: str, ours: _Outcome, theirs: _Outcome) -> Line:
-    our_time, their_time = (each.record["facts"]["time/frame"] for each in (ours, theirs))
+    our_time, their_time = (each.records[0]["facts"]["time/frame"] for each in (ours, theirs))
     note = f"MSE {ours.score('test', 'mse'):.3g}; {theirs.score('test', 'mse'):.3g}"
     return Line(f"{model}, for each frame", our_time, _PEER, their_time, note)
 
@@ -108,8 +108,20 @@ def _per_frame(model: str, ours: _Outcome, theirs: _Outcome) -> Line:
 def study() -> Iterator[Line]:
     with _releases() as releases:
         ours, theirs = releases.run("experiment=study", repeats=1)
-        counts = [len(list(each.folder.glob("runs/artifacts/*"))) for each in (ours, theirs)]
-        yield _line("`experiment=study`, with its report", ours, theirs, "{} runs; {}".format(*counts))
+        counts = f"{len(ours.records)} runs; {len(theirs.records)}"
+        yield _line("`experiment=study`, with its report", ours, theirs, counts)
+
+        # Today's study tunes λ in many runs where the old one did not.
+        grids = [_grid(record["settings"]) for record in theirs.records]
+        preset = releases.folder / "mine/experiment/old_study.yaml"
+        preset.parent.mkdir(parents=True)
+        preset.write_text("# @package _global_\n" + json.dumps({"grids": grids, "report": "report"}))
+        same = releases.once(("-m", "eitrbf", "run", "-cd", preset.parents[1], "experiment=old_study"), None)
+        yield _line("The runs of the old study", same, theirs, f"{len(same.records)} runs")
+
+
+def _grid(settings: dict) -> str:
+    return " ".join(f"{key}={settings[key]}".replace(" ", "") for key in _STUDY_KEYS if key in settings)
 
 
 def ktc2023() -> Iterator[Line]:

@@ -79,9 +79,11 @@ class Clerk:
 def _serve(pipe: Connection) -> None:
     """Until the other end is closed, as it also is when the sweep is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)  # See `cli/main.py`.
+    gc.disable()  # All that MLflow creates as it loads will last, so scanning it would only take time.
     from eitrbf.tracking.logbook import Logbook
 
+    gc.freeze()
+    gc.enable()
     logbook = Logbook()
     with suppress(EOFError, ConnectionError):
         while True:

@@ -24,7 +24,7 @@ def guessed_weights(gram: np.ndarray, cross: np.ndarray, threshold: float, weigh
         # It converges fastest where a step shrinks a weight by about its own size.
         penalty = max(threshold / np.abs(weights[weights != 0]).mean(), _LEAST_PENALTY * np.trace(gram))
         shrinkage = threshold / penalty
-        inverse = linalg.cho_solve(linalg.cho_factor(gram + penalty * identity, overwrite_a=True), identity)
+        inverse = linalg.inv(gram + penalty * identity, overwrite_a=True, check_finite=False, assume_a="pos")
         ridge = cross @ inverse
         inverse *= penalty
         excess = pull / penalty
