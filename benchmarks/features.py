@@ -1,6 +1,7 @@
 """Each feature at its usual size and at ten times that, as a command and in Python."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -22,65 +23,57 @@ def _grown(work: str, size: int, seconds_for: Callable[[int], float]) -> Line:
 
 def lines() -> Iterator[Line]:
     with TemporaryDirectory() as name:
-        yield from _benchmarking(Path(name))
+        yield from _data_sets(Path(name))
+        yield from _comparing(Path(name))
         yield from _imaging(Path(name))
     yield from _blocks()
 
 
-def _benchmarking(folder: Path) -> Iterator[Line]:
-    def fresh(*words: str) -> float:
-        return command(Path(mkdtemp(dir=folder)), *words)[0]
+def _afresh(folder: Path, *words: str) -> float:
+    return command(Path(mkdtemp(dir=folder)), *words)[0]
 
-    def outline(corners: int) -> str:
+
+def _data_sets(folder: Path) -> Iterator[Line]:
+    def oval(corners: int) -> str:
         angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
         np.savetxt(folder / "outline.txt", np.column_stack([1.5 * np.cos(angles), np.sin(angles)]))
         return f"data.outline={folder / 'outline.txt'}"
 
-    yield _grown("`setup` of an outline of {} corners", 100, lambda n: fresh("setup", outline(n)))
-    for title, data in (
-        ("tanks", ["data=tank"]),
-        ("ovals", ["data=tank", outline(100)]),
-        ("chests", ["data=chest"]),
-    ):
-        yield _grown(
-            f"`dataset` of {{}} {title}",
-            12_000,
-            lambda n, data=data: fresh("dataset", *data, f"data.train={n}", "--out", "data.npz"),
-        )
-        yield _grown(
-            "`simulate` of the same",
-            12_000,
-            lambda n, data=data: best(lambda: eitrbf.simulate(*data, f"data.train={n}"), 1),
-        )
-    for model, size in (("shape_fit", 100), ("limit", 20)):
-        yield _grown(
-            f"`run model={model}` on {{}} phantoms",
-            size,
-            lambda n, model=model: fresh(
-                "run", f"model={model}", "data=smoke", f"data.test={n}", f"subset={n}"
-            ),
-        )
+    def written(data: list[str], phantoms: int) -> float:
+        return _afresh(folder, "dataset", *data, f"data.train={phantoms}", "--out", "data.npz")
 
-    def compared(phantoms: int) -> str:
-        runs = str(folder / f"runs{phantoms}")
+    def simulated(data: list[str], phantoms: int) -> float:
+        return best(lambda: eitrbf.simulate(*data, f"data.train={phantoms}"), 1)
+
+    yield _grown("`setup` of an outline of {} corners", 100, lambda n: _afresh(folder, "setup", oval(n)))
+    kinds = {"tanks": ["data=tank"], "ovals": ["data=tank", oval(100)], "chests": ["data=chest"]}
+    for title, data in kinds.items():
+        yield _grown("`dataset` of {} " + title, 12_000, partial(written, data))
+        yield _grown("`simulate` of the same", 12_000, partial(simulated, data))
+
+
+def _comparing(folder: Path) -> Iterator[Line]:
+    def scored(model: str, phantoms: int) -> float:
+        sizes = f"data.test={phantoms}", "data.validation=2", "data.triple=2", "test_noise=[0.04]"
+        return _afresh(folder, "run", f"model={model}", "data=smoke", *sizes, f"subset={phantoms}")
+
+    def exported(phantoms: int) -> float:
+        runs = folder / f"runs{phantoms}"
         command(folder, "run", "model=rbf,noser,greit,jac", f"data.test={phantoms}", f"runs_dir={runs}")
-        return runs
+        return _afresh(folder, "export", f"--runs-dir={runs}", "--out", "report")
 
-    yield _grown(
-        "`export` of four methods, paired on {} phantoms",
-        2000,
-        lambda n: fresh("export", "--runs-dir", compared(n), "--out", "report"),
-    )
-    yield _grown(
-        "`load_results` for each of them",
-        2000,
-        lambda n: best(lambda: eitrbf.load_results(folder / f"runs{n}", per_phantom=True), 1),
-    )
+    def loaded(phantoms: int) -> float:
+        return best(lambda: eitrbf.load_results(folder / f"runs{phantoms}", per_phantom=True), 1)
+
+    yield _grown("`run model=shape_fit` on {} frames", 40, partial(scored, "shape_fit"))
+    yield _grown("`run model=limit` on {} frames", 20, partial(scored, "limit"))
+    yield _grown("`export` of four methods, paired on {} phantoms", 2000, exported)
+    yield _grown("`load_results` for each of those phantoms", 2000, loaded)
 
 
 def _imaging(folder: Path) -> Iterator[Line]:
-    tank = eitrbf.simulate("data=tank", "data.train=10", "seed=1")
-    chest = eitrbf.simulate("data=chest", "data.train=10", "seed=1")
+    tank = eitrbf.simulate("data=tank", "data.train=100", "seed=1")
+    chest = eitrbf.simulate("data=chest", "data.train=100", "seed=1")
     np.save(folder / "empty.npy", tank.geometry.reference)
 
     def recording(frames: int) -> Path:
@@ -94,24 +87,19 @@ def _imaging(folder: Path) -> Iterator[Line]:
         np.save(folder / "frames.npy", tank.splits["test"].voltages[:frames])
         return folder / "frames.npy"
 
+    def by_command(write: Callable[[int], Path], options: dict, frames: int) -> float:
+        words = [f"--{name}={value}" for name, value in options.items()]
+        return command(folder, "reconstruct", write(frames), *words, "--out=images")[0]
+
+    def in_python(write: Callable[[int], Path], options: dict, frames: int) -> float:
+        return best(partial(eitrbf.reconstruct, write(frames), runs_dir=folder / "runs", **options), 1)
+
     for title, size, write, options in (
         ("a chest", 3000, recording, {"data": "chest"}),
         ("tanks, with shapes", 20, tanks, {"reference": folder / "empty.npy"}),
     ):
-        options["runs_dir"] = folder / "runs"
-        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        yield _grown(
-            f"`reconstruct` of {{}} frames of {title}",
-            size,
-            lambda n, write=write, words=words: command(
-                folder, "reconstruct", write(n), *words, "--out=images"
-            )[0],
-        )
-        yield _grown(
-            "The same in Python",
-            size,
-            lambda n, write=write, options=options: best(lambda: eitrbf.reconstruct(write(n), **options), 1),
-        )
+        yield _grown("`reconstruct` of {} frames of " + title, size, partial(by_command, write, options))
+        yield _grown("The same in Python", size, partial(in_python, write, options))
 
 
 def _blocks() -> Iterator[Line]:
