@@ -120,8 +120,8 @@ def _remove(args: argparse.Namespace) -> int:
     if entries:
         _print_table(["Size", "Cache entry"], [(_size([entry.path]), entry.holds) for entry in entries])
     size = _size([*(run.folder for run in runs if run.folder), *(entry.path for entry in entries)])
-    what = f"{len(runs)} runs and {len(entries)} cache entries ({size})"
-    if not (args.yes or _is_confirmed(f"Delete these {what} for good? [y/N] ")):
+    what = f"{size} (runs: {len(runs)}, cache entries: {len(entries)})"
+    if not (args.yes or _is_confirmed(f"Delete {what} for good? [y/N] ")):
         print("Nothing was deleted. --yes deletes without asking.", file=sys.stderr)
         return 1
     for run in runs:

@@ -27,6 +27,7 @@ from eitrbf.threads import in_processes, row_blocks
 # The usual fits, chains, and steps of each. The more kinds of object there are, the more modes matter.
 _EFFORTS = {"conductivity": (3, 4, 60), "contrast": (30, 6, 80), "classes": (150, 8, 40)}
 _FRAMES_AT_A_TIME = 20  # Enough to hide Python's share of each step, and few enough to stay in the cache.
+_WORTH_A_PROCESS = 6  # Frames. A short series is halved down to this, so that a second core helps.
 _STEPS_PER_DRAW = 5
 _SETTLING = 0.1  # The share of its steps that come before any.
 _TEMPERATURE = 1.5  # Evidence is divided by this to share the chains among the modes, since it is rough.
@@ -93,7 +94,8 @@ class ShapeSampler:
         missing = np.asarray(missing, bool)
         starts = np.asarray(predict(self.start, frames, missing), float)
         sampler = replace(self, start=None)  # Other processes do not need it.
-        blocks = row_blocks(len(frames), 1 if is_segmented else _FRAMES_AT_A_TIME)
+        half = int(np.clip(-(-len(frames) // 2), _WORTH_A_PROCESS, _FRAMES_AT_A_TIME))
+        blocks = row_blocks(len(frames), 1 if is_segmented else half)
         tasks = [(frames[rows], missing[rows], starts[rows]) for rows in blocks]
         parts = in_processes(sampler.refined, tasks, "Fitting shapes")
         return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
