@@ -28,9 +28,8 @@ _KINDS = {
     "settings": ("default settings of reconstruct", FITTING),
 }
 _LABEL_FILE = "label.txt"
-_RECENT: dict[
-    str, tuple[str, Any, float]
-] = {}  # For each kind: its key, its value and the seconds that it took.
+# For each kind: its key, its value and the seconds that it took.
+_RECENT: dict[str, tuple[str, Any, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Cache:
     """A folder of entries that may be deleted at any time. With no folder, nothing is kept."""
 
     folder: Path | None = None
-    # The seconds that each reused value once took, so that a fit's time does not depend on the runs before it.
+    # The seconds that each `recent` value once took, for a fit's time to include.
     spared: list[float] = field(default_factory=list, compare=False)
 
     def arrays(self, kind: str, key: object, build: Callable[[], Blocks], label: str = "") -> dict[str, Any]:
@@ -65,9 +64,8 @@ class Cache:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_suffix(".lock")):
             if arrays := self.read(kind, key):
-                self.spared.append(_index(entry)["seconds"])
                 return arrays
-            _write(entry, build, label)
+            _write(entry, build(), label)
             return _read(entry)
 
     def recent[T](self, kind: str, key: object, build: Callable[[], T]) -> T:
@@ -115,15 +113,14 @@ def _prefix(kind: str) -> str:
     return f"{kind}-{code_fingerprint(folders)}-"
 
 
-def _write(entry: Path, build: Callable[[], Blocks], label: str) -> None:
+def _write(entry: Path, blocks: Blocks, label: str) -> None:
     draft = entry.with_suffix(".draft")
     for leftover in (entry, draft):
         shutil.rmtree(leftover, ignore_errors=True)
     draft.mkdir()
     layouts: dict[str, Any] = {}
-    start = time.perf_counter()
     try:
-        for block in build():
+        for block in blocks:
             for name, array in block.items():
                 layout = layouts.setdefault(
                     name, {"dtype": array.dtype.str, "shape": [0, *array.shape[1:]], "crc": 0}
@@ -134,8 +131,7 @@ def _write(entry: Path, build: Callable[[], Blocks], label: str) -> None:
                     file.write(data.data)
                 layout["shape"][0] += len(array)
                 layout["crc"] = zlib.crc32(data.data, layout["crc"])
-        index = {"layouts": layouts, "seconds": time.perf_counter() - start}
-        (draft / "index.json").write_text(json.dumps([index, digest(index)]))
+        (draft / "index.json").write_text(json.dumps([layouts, digest(layouts)]))
         if label:
             (draft / _LABEL_FILE).write_text(label, encoding="utf-8", errors="replace")
         draft.rename(entry)
@@ -143,16 +139,12 @@ def _write(entry: Path, build: Callable[[], Blocks], label: str) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _index(entry: Path) -> dict[str, Any]:
-    index, check = json.loads((entry / "index.json").read_text())
-    if digest(index) != check:
-        raise ValueError(f"the index of {entry} is damaged")
-    return index
-
-
 def _read(entry: Path) -> dict[str, np.ndarray]:
+    layouts, check = json.loads((entry / "index.json").read_text())
+    if digest(layouts) != check:
+        raise ValueError(f"the index of {entry} is damaged")
     arrays = {}
-    for name, layout in _index(entry)["layouts"].items():
+    for name, layout in layouts.items():
         path = entry / f"{name}.bin"
         crc = 0
         with path.open("rb") as file:

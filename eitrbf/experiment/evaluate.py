@@ -57,7 +57,7 @@ def task_of(dataset: Dataset) -> Task:
 
 
 def fit(model: Any, dataset: Dataset) -> tuple[SavedModel, float]:
-    """The fitted model with its set-up, and the seconds that its fit takes with nothing in the cache."""
+    """The fitted model with its set-up, and the seconds of its fit, with those of sums that it reused."""
     geometry = dataset.geometry
     train = dataset.splits["train"]
     frames = dataset.training_frames()

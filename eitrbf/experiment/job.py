@@ -35,9 +35,8 @@ class Job:
     method: Method | None  # The unfitted model, if it is built in.
     in_effect: dict[str, Any]  # Flat, by the names used on the command line.
     targets: list[str]  # Each `_target_` of the model and of the data.
-    code: (
-        str  # Changes with any source that shapes the result. That of the readers, if it does, follows a "+".
-    )
+    # Changes with any source that shapes the result. That of the readers, if it does, follows a "+".
+    code: str
     key: str
 
     @property

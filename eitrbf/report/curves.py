@@ -143,9 +143,8 @@ def against_noise(named: dict[Pool, str], metrics: Sequence[str], split: str = "
             for p in pool.levels
             if metric == "mse" or not pool.is_bound  # It bounds nothing else.
         ]
-        if METRICS[
-            metric
-        ].is_error:  # The limit is 0 without noise, for which a logarithmic axis has no place.
+        # The limit is 0 without noise, for which a logarithmic axis has no place.
+        if METRICS[metric].is_error:
             points = [point for point in points if all(point[2].values())]
         shown = list(_lines(axes, points, styles))
         if with_paper and metric in ("mse", "mae") and split == "test":

@@ -94,7 +94,7 @@ def test_runs_share_sums_only_where_they_are_the_same(smoke, tmp_path):
         model = RBFRegressor(**{"lam": 0.01} | change)
         alone = model.fit(frames, targets).coef_
         np.testing.assert_array_equal(model.fit(frames, targets, task).coef_, alone)
-    assert len(task.cache.spared) == 6 + 2  # The centres every time, and the sums for the two penalties.
+    assert len(task.cache.spared) == 2  # Where only the penalty changed.
 
 
 @pytest.mark.parametrize("lam", [0.0, 1e-14, 1e-7])

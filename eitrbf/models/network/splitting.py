@@ -1,6 +1,6 @@
 """A quick guess at the weights of a sparse read-out, for all outputs at once.
 
-It is ADMM (Boyd et al. 2011, doi:10.1561/2200000016, section 6.4). A step is one matrix product, and some dozens of
+It is the alternating direction method of multipliers (ADMM). A step is one matrix product, and some dozens of
 them get nearly every sign right. The last digits would take thousands, so `active_set.py` finds those.
 """
 
