@@ -27,9 +27,8 @@ _NOISE_SAMPLES = 32
 @dataclass(frozen=True, eq=False)
 class Breathing:
     breaths: Breaths
-    tidal: (
-        np.ndarray
-    )  # (E,): the share by which the mean breath lowers the conductivity. NaN if there is none.
+    # (E,): the share by which the mean breath lowers the conductivity. NaN if there is none.
+    tidal: np.ndarray
     curve: np.ndarray  # (n,): each frame's mean fall of conductivity over the chest
     shares: dict[str, float]  # Of the tidal image: "left", "right", "front" and "back".
     per_minute: float  # NaN without a frame rate, or with fewer than two breaths.

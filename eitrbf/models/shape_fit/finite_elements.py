@@ -61,9 +61,8 @@ class FiniteElements:
 
     def observe(self, frame: np.ndarray, missing: np.ndarray, level: float | None = None) -> Observation:
         """The level of the noise is read from the frame, unless it is given."""
-        if (
-            np.count_nonzero(~missing) < _FEWEST_VALUES
-        ):  # The frame is unusable, but must not stop the others.
+        # The frame is unusable, but must not stop the others.
+        if np.count_nonzero(~missing) < _FEWEST_VALUES:
             missing = np.zeros_like(missing)
         instrument = self.instrument
         scaling = instrument.scaling

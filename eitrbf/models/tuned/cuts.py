@@ -17,9 +17,8 @@ _SECTOR_CODE = 40
 _WHOLE_BODY_CODE = 120
 _TILE_CODE = 28
 _CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
-_EQUILATERAL = np.array([[0, 2], [-(3**0.5), -1], [3**0.5, -1]]) / (
-    27**0.25
-)  # Of unit area, about the origin.
+# Of unit area, about the origin.
+_EQUILATERAL = np.array([[0, 2], [-(3**0.5), -1], [3**0.5, -1]]) / (27**0.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +26,8 @@ class Cut:
     """Triangle e is the sum over v of `shares[e, v]` × cell `cell[e, v]` of piece `piece[e, v]`."""
 
     count: int
-    cells: (
-        np.ndarray
-    )  # (P, 3, 2): triangles that stand for those of every piece, as if it were moved to one place
+    # (P, 3, 2): triangles that stand for those of every piece, as if it were moved to one place
+    cells: np.ndarray
     piece: np.ndarray
     cell: np.ndarray
     shares: np.ndarray
