@@ -1,17 +1,18 @@
 """Arrays that are computed once, shared between processes, and mapped from disk."""
 
+import hashlib
 import json
 import shutil
 import time
-import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from xxhash import xxh3_64
 
 from eitrbf.fingerprint import FITTING, SIMULATION, code_fingerprint, digest
 
@@ -119,18 +120,19 @@ def _write(entry: Path, blocks: Blocks, label: str) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
     draft.mkdir()
     layouts: dict[str, Any] = {}
+    checksums: dict[str, xxh3_64] = defaultdict(xxh3_64)
     try:
         for block in blocks:
             for name, array in block.items():
-                layout = layouts.setdefault(
-                    name, {"dtype": array.dtype.str, "shape": [0, *array.shape[1:]], "crc": 0}
-                )
+                layout = layouts.setdefault(name, {"dtype": array.dtype.str, "shape": [0, *array.shape[1:]]})
                 data = np.ascontiguousarray(array)
                 # Plain writes report a full disk as an error, where a memory map would crash.
                 with (draft / f"{name}.bin").open("ab") as file:
                     file.write(data.data)
                 layout["shape"][0] += len(array)
-                layout["crc"] = zlib.crc32(data.data, layout["crc"])
+                checksums[name].update(data.data)
+        for name, layout in layouts.items():
+            layout["checksum"] = checksums[name].hexdigest()
         (draft / "index.json").write_text(json.dumps([layouts, digest(layouts)]))
         if label:
             (draft / _LABEL_FILE).write_text(label, encoding="utf-8", errors="replace")
@@ -146,12 +148,9 @@ def _read(entry: Path) -> dict[str, np.ndarray]:
     arrays = {}
     for name, layout in layouts.items():
         path = entry / f"{name}.bin"
-        crc = 0
         with path.open("rb") as file:
-            for piece in iter(partial(file.read, 2**20), b""):
-                crc = zlib.crc32(piece, crc)
-        if crc != layout["crc"]:
-            raise ValueError(f"{path} is damaged")
+            if hashlib.file_digest(file, xxh3_64).hexdigest() != layout["checksum"]:
+                raise ValueError(f"{path} is damaged")
         # Copy-on-write, so that an estimator which scales its input in place cannot reach the file.
         arrays[name] = np.asarray(np.memmap(path, layout["dtype"], "c", shape=tuple(layout["shape"])))
     return arrays

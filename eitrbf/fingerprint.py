@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from xxhash import xxh3_128
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -24,7 +26,7 @@ def digest(value: object) -> str:
 
 def array_digest(array: np.ndarray) -> str:
     """Of its shape and its numbers."""
-    content = hashlib.sha256(array.data if array.flags.c_contiguous else array.tobytes())
+    content = xxh3_128(array.data if array.flags.c_contiguous else array.tobytes())
     return digest([array.shape, content.hexdigest()])
 
 
