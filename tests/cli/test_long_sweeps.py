@@ -44,6 +44,7 @@ def alive(process):
 
 
 def test_a_killed_parallel_sweep_ends_with_the_undisturbed_table(eitrbf):
+    eitrbf(*SWEEP, "runs_dir=calm")  # First, or each worker that is killed would compile the kernels anew.
     parallel = [*SWEEP, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
     moments = [
         ("mlflow.lock", 1, signal.SIGKILL, os.killpg),
@@ -68,7 +69,6 @@ def test_a_killed_parallel_sweep_ends_with_the_undisturbed_table(eitrbf):
     assert "RUNNING" not in {run.info.status for run in search(eitrbf.store())}
     assert count("cache/split-*/") == 4 * 4
 
-    eitrbf(*SWEEP, "runs_dir=calm")
     pd.testing.assert_frame_equal(table(eitrbf), table(eitrbf, "calm"), rtol=1e-6)
 
 
