@@ -1,5 +1,5 @@
 # @package _global_
-# Iterated Gauss-Newton with total variation. At 10 ms a frame, it is scored on a subset.
+# Iterated Gauss-Newton with total variation. It is slow, and so is scored on a subset.
 model:
   _target_: eitrbf.models.baselines.total_variation.TotalVariation
   iterations: 4
