@@ -1,5 +1,6 @@
 """What users wait for, beside release 0.1.0. That is taken from git, and runs on the same libraries."""
 
+import compileall
 import io
 import json
 import os
@@ -21,6 +22,7 @@ from benchmarks.timing import Line, python
 from eitrbf import simulate
 
 SWEEP = ("-m", "reg=none,tikhonov,lasso,enet")
+_CHECKOUT = Path(__file__).parents[1]
 _COMMIT = "ea33525"
 _PEER = "0.1.0"
 _PAPER_PHANTOMS = 11_000
@@ -64,11 +66,13 @@ class _Releases:
 
 @contextmanager
 def _releases() -> Iterator[_Releases]:
-    """Both have their kernels compiled."""
+    """Both have their bytecode and their kernels compiled, as after a first use."""
     with TemporaryDirectory() as name:
-        archive = subprocess.check_output(["git", "archive", _COMMIT], cwd=Path(__file__).parents[1])
+        archive = subprocess.check_output(["git", "archive", _COMMIT], cwd=_CHECKOUT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(Path(name, "old"), filter="data")
+        for root in (_CHECKOUT, Path(name, "old")):
+            compileall.compile_dir(root / "eitrbf", quiet=1)
         releases = _Releases(Path(name))
         releases.run("data=smoke", "model=rbf,tv,rbf_tuned", "reg=none,lasso", "subset=2", repeats=1)
         yield releases

@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import socket
@@ -25,6 +26,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID"):
     os.environ.pop(variable, None)
+
+
+def pytest_configure():
+    """Where Python writes no bytecode, each process that a test starts would compile the package again."""
+    compileall.compile_dir(Path(__file__).parents[1] / "eitrbf", quiet=2)
 
 
 def pytest_runtest_setup(item):
